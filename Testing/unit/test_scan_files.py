@@ -115,6 +115,28 @@ def test_a_truncated_file_is_refused(tmp_path, ending, compressed, kept):
         read_scan(path)
 
 
+@pytest.mark.parametrize("ending", [".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"])
+def test_a_changed_byte_among_compressed_voxels_is_refused(tmp_path, ending, capfd):
+    path = saved(small_scan(), tmp_path / f"a{ending}", True)
+    assert_same_scan(read_scan(path), small_scan())
+    voxel_file = max(tmp_path.iterdir(), key=lambda file: file.stat().st_size)
+    content = voxel_file.read_bytes()
+    for place in np.random.default_rng(0).integers(len(content) // 4, len(content) - 10, 30):
+        voxel_file.write_bytes(content[:place] + bytes([content[place] ^ 0xFF]) + content[place + 1 :])
+        with pytest.raises(ScanError, match="truncated or damaged"):
+            read_scan(path)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("ending", [".nrrd", ".mha"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_line_ends_in_a_header_and_after_the_voxels_are_no_damage(tmp_path, ending, line_end):
+    path = saved(small_scan(), tmp_path / f"a{ending}", True)
+    header, last, voxels = path.read_bytes().partition(b"\n\n" if ending == ".nrrd" else b"LOCAL\n")
+    path.write_bytes((header + last).replace(b"\n", line_end) + voxels + line_end)
+    assert_same_scan(read_scan(path), small_scan())
+
+
 def test_a_damaged_nifti_header_is_read_or_refused_but_never_crashes(tmp_path):
     content, random, refused = saved(small_scan(), tmp_path / "a.nii").read_bytes(), np.random.default_rng(0), 0
     for _ in range(400):

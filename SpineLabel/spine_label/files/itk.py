@@ -1,6 +1,5 @@
 """ITK's file reader, with its failures as refusals."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
@@ -10,9 +9,9 @@ import SimpleITK as sitk
 
 from spine_label.errors import ScanError, SpineLabelError
 from spine_label.files.grid import Grid, damaged
+from spine_label.files.stored_voxels import is_whole_meta_image, is_whole_nrrd
 
 _NRRD, _META_IMAGE = "NrrdImageIO", "MetaImageIO"
-_LONGEST_HEADER = 2**16
 
 
 def image_io(path: Path) -> str:
@@ -37,7 +36,7 @@ def itk_reader(path: Path) -> Iterator[sitk.ImageFileReader]:
     try:
         reader.ReadImageInformation()
         Grid.of(reader).check(frame_count(reader))
-        if reader.GetImageIO() == _META_IMAGE and _lacks_voxels(path, reader):
+        if not _is_whole(path, reader):
             raise damaged(path)
         # ITK would take it for an axial scan. It writes no space itself when there are more axes.
         if reader.GetImageIO() == _NRRD and reader.GetDimension() == 3 and not reader.HasMetaDataKey("NRRD_space"):
@@ -53,18 +52,8 @@ def frame_count(reader: sitk.ImageFileReader) -> int:
     return prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
 
 
-def _lacks_voxels(path: Path, reader: sitk.ImageFileReader) -> bool:
-    """ITK notices a truncated MetaImage too, but prints lines of its own."""
-    with path.open("rb") as file:
-        start = file.read(_LONGEST_HEADER)
-    end = re.search(rb"ElementDataFile *= *(.*?)\r?\n", start)
-    if not end or re.search(rb"BinaryData *= *F", start[: end.start()]):
-        return False
+def _is_whole(path: Path, reader: sitk.ImageFileReader) -> bool:
+    if reader.GetImageIO() == _NRRD:
+        return is_whole_nrrd(path)
     voxel_bytes = sitk.Image(1, 1, reader.GetPixelID()).GetSizeOfPixelComponent() * reader.GetNumberOfComponents()
-    needed = prod(reader.GetSize()) * voxel_bytes
-    if re.search(rb"CompressedData *= *T", start[: end.start()]):
-        needed = int(stated[1]) if (stated := re.search(rb"CompressedDataSize *= *(\d+)", start[: end.start()])) else 0
-    if end[1].upper() == b"LOCAL":
-        return path.stat().st_size - end.end() < needed
-    voxel_file = path.parent / end[1].decode(errors="replace")
-    return voxel_file.is_file() and voxel_file.stat().st_size < needed
+    return is_whole_meta_image(path, prod(reader.GetSize()) * voxel_bytes)

@@ -5,6 +5,7 @@ takes the voxels of `a.nii.gz` from an `a.nii` beside it.
 """
 
 import gzip
+import os
 import zlib
 from math import prod
 from pathlib import Path
@@ -66,9 +67,8 @@ def read_nifti(path: Path, frame: int | None) -> sitk.Image:
             start, length = int(header["vox_offset"] or header["sizeof_hdr"] + 4), prod(grid.size) * pixel.itemsize
             file.seek(start + chosen_frame(frames, frame) * length)
             voxels = np.frombuffer(file.read(length), pixel)
-            # Reading to the end also makes gzip test its checksum.
-            file.seek(start + frames * length - 1)
-            if not file.read(2):
+            # Going to the end also makes gzip test its checksum.
+            if file.seek(0, os.SEEK_END) < start + frames * length:
                 raise EOFError
             return grid.image(_intensities(voxels, header).reshape(grid.size[::-1]))
         except (EOFError, ValueError, OverflowError, zlib.error, gzip.BadGzipFile) as error:
