@@ -27,7 +27,7 @@ def slip(volume, spine):
 
 def metal_void(volume, spine):
     """No signal within 20 mm of L3/L4, and a bright rim."""
-    distance = np.linalg.norm(_grid(volume) - spine.centers[2] - (0, 0, 6), axis=-1)
+    distance = np.linalg.norm(grid_of(volume) - spine.centers[2] - (0, 0, 6), axis=-1)
     voxels = volume.voxels * expit((distance - 20) / 1.5) + 0.3 * np.exp(-(((distance - 23) / 2) ** 2))
     return volume.with_voxels(voxels.astype(np.float32)), spine.centers
 
@@ -42,7 +42,7 @@ def scoliosis(volume, spine):
 
 def coil_shading(volume, spine):
     """The signal halves every 35 mm away from the back, and fades towards both ends."""
-    _, down, back = np.moveaxis(_grid(volume) - spine.centers.mean(axis=0), -1, 0)
+    _, down, back = np.moveaxis(grid_of(volume) - spine.centers.mean(axis=0), -1, 0)
     shading = 2 ** (np.minimum(back, 80) / 35) / (1 + (down / 80) ** 2)
     return volume.with_voxels((volume.voxels * shading).astype(np.float32)), spine.centers
 
@@ -60,7 +60,7 @@ def child(volume, spine):
 def prominent_remnant(volume, spine):
     """A small copy of L5/S1 lies one body further down the sacrum."""
     outward = -spine.axes[0] + (0, 0, 0.25)
-    offsets = _grid(volume) - (spine.centers[0] + 0.85 * spine.steps[0] * outward / np.linalg.norm(outward))
+    offsets = grid_of(volume) - (spine.centers[0] + 0.85 * spine.steps[0] * outward / np.linalg.norm(outward))
     along = offsets @ spine.axes[0]
     weight = expit(4 - np.abs(along)) * expit(12 - np.linalg.norm(offsets[..., 1:], axis=-1))
     copy = _sampled(volume, spine.centers[0] + 1.4 * offsets + 0.6 * along[..., None] * spine.axes[0])
@@ -108,12 +108,12 @@ def _warped(volume, spine, source):
     centers = spine.centers.copy()
     for _ in range(100):
         centers += 0.3 * (spine.centers - source(centers))
-    return volume.with_voxels(_sampled(volume, source(_grid(volume)))), centers
+    return volume.with_voxels(_sampled(volume, source(grid_of(volume)))), centers
 
 
 def _sampled(volume, points):
     return ndimage.map_coordinates(volume.voxels, np.moveaxis(points / volume.spacing, -1, 0), order=1, mode="nearest")
 
 
-def _grid(volume):
+def grid_of(volume):
     return np.moveaxis(np.indices(volume.voxels.shape, np.float32), 0, -1) * volume.spacing

@@ -23,7 +23,7 @@ from spine_label.stages.local_matches import LocalMatches
 from spine_label.training.finder import fit_examiner
 from spine_label.training.fit import load_examples
 from spine_label.training.texture import fit_local_models
-from spine_label.training.views import random_views
+from spine_label.training.views import random_views, view_count
 
 
 class EdgeDetector:
@@ -78,7 +78,8 @@ def canal_error(runs):
 def ablation(data):
     model, examples, random = load_model(), load_examples(find_cases(data / "train")), np.random.default_rng(0)
     unbiased = replace(model.settings, bias_correction="none")
-    examiner = fit_examiner(random_views(examples, random), EdgeDetector(), model.finder.aligner, random)
+    views = list(random_views(examples, view_count(examples, 0, 7000), random))
+    examiner = fit_examiner(views, EdgeDetector(), model.finder.aligner, random)
     variants = {
         "the default": (model, nullcontext()),
         "no bias correction": (
@@ -90,6 +91,7 @@ def ablation(data):
             replace(model, finder=replace(model.finder, detector=EdgeDetector(), examiner=examiner)),
             nullcontext(),
         ),
+        "no network": (replace(model, finder=replace(model.finder, network=None)), nullcontext()),
         "a walk in place of the chain": (model, patch("spine_label.stages.search.best_chain", greedy_walk)),
     }
     cases, rows = find_cases(data / "test"), []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import SimpleITK as sitk
 
+from acquisitions import ACQUISITIONS, thick_slices
 from alterations import ALTERATIONS, altered, scoliosis
 from benchmarks.tables import print_runs, print_table, print_wrong
 from spine_label.annotation import Annotation
@@ -55,7 +56,7 @@ def altered_cases(data, folder, alteration):
     """Write the test volumes and slabs with one alteration."""
     cases = []
     for example in map(Example.load, find_cases(data / "test")):
-        if example.is_volume or (len(example.volume.voxels) > 1 and alteration is not scoliosis):
+        if example.is_volume or (len(example.volume.voxels) > 1 and alteration not in (scoliosis, thick_slices)):
             name = f"{example.case.name}-{alteration.__name__}"
             case = replace(example.case, name=name, scan=folder / f"{name}.nii", annotation=folder / f"{name}.mrk.json")
             image, discs = altered(example, alteration)
@@ -67,7 +68,7 @@ def altered_cases(data, folder, alteration):
 
 def hard_cases(data):
     seeded, unseeded = {}, {}
-    for alteration in ALTERATIONS:
+    for alteration in (*ALTERATIONS, *ACQUISITIONS):
         with tempfile.TemporaryDirectory() as folder:
             cases, name = altered_cases(data, Path(folder), alteration), alteration.__name__.replace("_", " ")
             seeded[name], unseeded[name] = (evaluate(cases, seeds=seeds, jobs=JOBS) for seeds in ("discs", "none"))

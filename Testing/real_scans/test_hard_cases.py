@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from acquisitions import ACQUISITIONS
 from alterations import ALTERATIONS, altered, cut_above_sacrum, metal_void
 from spine_label import Labeler, SpineLabelError
 from spine_label.cases import find_cases
@@ -24,6 +25,14 @@ def test_every_disc_is_found_with_and_without_a_seed(example, alteration):
     image, discs = altered(example, alteration)
     labeler = Labeler(image)
     for seeds in (None, {"L5/S1": discs["L5/S1"]}, {"T12/L1": np.add(discs["T12/L1"], (2, 4, -4))}):
+        assert missed(labeler.label(seeds), discs) == []
+
+
+@pytest.mark.parametrize("acquisition", ACQUISITIONS)
+def test_another_way_of_scanning_changes_no_name(example, acquisition):
+    image, discs = altered(example, acquisition)
+    labeler = Labeler(image)
+    for seeds in (None, {"L4/L5": discs["L4/L5"]}):
         assert missed(labeler.label(seeds), discs) == []
 
 

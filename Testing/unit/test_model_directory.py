@@ -39,6 +39,16 @@ def test_a_model_of_every_released_format_still_labels(version, method):
         assert result.discs[name].center == pytest.approx(truth.discs[name], abs=2 if method == "default" else 6)
 
 
+def test_a_model_of_format_1_is_saved_again_whole_and_without_a_network(tmp_path):
+    old, image = STORED / "model-format-1", synthetic_spine(100)[0]
+    save_model(load_model(old), tmp_path / "new")
+    assert load_model(tmp_path / "new").finder.network is None
+    assert label(image, model=tmp_path / "new") == label(image, model=old)
+    with np.load(arrays_of(old)) as before, np.load(arrays_of(tmp_path / "new")) as after:
+        assert list(before) == list(after)
+        assert all(np.array_equal(before[name], after[name]) for name in before)
+
+
 def test_a_saved_model_labels_exactly_as_before(tmp_path):
     save_model(load_model(), tmp_path / "new")
     image = synthetic_spine()[0]
@@ -62,6 +72,7 @@ def test_the_shipped_model_is_small_runs_no_code_and_has_its_credits():
         (lambda d: arrays_of(d).unlink(), "damaged"),
         (lambda d: arrays_of(d).write_bytes(arrays_of(d).read_bytes()[:-9]), "fails its checksum"),
         (lambda d: edit_index(d, lambda index: index["model"].pop("geometry")), "'geometry' is missing"),
+        (lambda d: edit_index(d, lambda index: index["model"]["finder"].pop("network")), "'network' is missing"),
         (lambda d: edit_index(d, lambda index: index["model"].update(lowest="L5")), "damaged"),
         (lambda d: edit_index(d, lambda index: index.update(format_version=99, model=None)), "newer format, 99"),
     ],

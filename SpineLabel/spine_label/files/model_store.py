@@ -19,7 +19,7 @@ from spine_label.errors import ModelError, OutputError
 from spine_label.files.atomic import atomic_path, write_text
 from spine_label.geometry import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX, CARD = "model.json", "MODEL_CARD.md"
 
 Stored = TypeVar("Stored")
@@ -64,10 +64,17 @@ def read_model(directory: Path, kind: type[Stored]) -> Stored:
         if _arrays_name(packed) != index["arrays"]:
             raise ValueError(f"{index['arrays']} fails its checksum")
         with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
-            return _decode(index["model"], kind, arrays)
+            return _decode(_migrated(index), kind, arrays)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ModelError(f"The model in {directory} is damaged ({cause}); copy or train it again.") from error
+
+
+def _migrated(index: dict[str, Any]) -> Any:
+    """The stored tree in today's format."""
+    if index["format_version"] < 2:
+        index["model"]["finder"]["network"] = None
+    return index["model"]
 
 
 def _arrays_name(packed: bytes) -> str:

@@ -20,21 +20,26 @@ _LOOKS = np.array([[1, 1, 1, 1], [1, -1, -1, 1], [-1, 1, -1, -1], [-1, -1, 1, -1
 
 @dataclass(frozen=True)
 class Candidates:
-    """Possible discs, with the log-odds of being one and the log-probability (n, KINDS) of each kind."""
+    """Possible discs, with the log-odds of being one and the log-probability (n, KINDS) of each kind.
+
+    `sight` is the log-odds from a close look alone: the surroundings can betray a disc that cannot be seen.
+    """
 
     poses: Poses
     odds: Array
     kinds: Array
+    sight: Array
 
     def __len__(self) -> int:
         return len(self.poses)
 
     def __getitem__(self, rows: Array) -> "Candidates":
-        return Candidates(self.poses[rows], self.odds[rows], self.kinds[rows])
+        return Candidates(self.poses[rows], self.odds[rows], self.kinds[rows], self.sight[rows])
 
     def __add__(self, other: "Candidates") -> "Candidates":
         poses = Poses.joined([self.poses, other.poses])
-        return Candidates(poses, np.append(self.odds, other.odds), np.vstack([self.kinds, other.kinds]))
+        odds, sight = np.append(self.odds, other.odds), np.append(self.sight, other.sight)
+        return Candidates(poses, odds, np.vstack([self.kinds, other.kinds]), sight)
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,8 @@ class Examiner:
         rows = self._odds(features) > _HOPELESS_ODDS
         features[rows] += sum(appearance(volume, poses[rows].moved(look[None]), detected[rows]) for look in _LOOKS)
         features[rows] /= 1 + len(_LOOKS)
-        return Candidates(poses, self._odds(features), log_softmax(self.kind(features), axis=1))
+        odds = self._odds(features)
+        return Candidates(poses, odds, log_softmax(self.kind(features), axis=1), sight=odds)
 
     def _odds(self, features: Array) -> Array:
         return self.is_disc(features) @ (-1, 1)

@@ -9,7 +9,8 @@ from spine_label.spine import DOUBTFUL_BELOW
 from spine_label.stages.search import Column
 
 # The numbers here were set by cross-validation by subject, on plain and on altered training scans.
-_MARGIN_SCALE = 2.0
+# A count from the sacrum needs a wider margin than one from a seed, because all discs vote on the same junction.
+_SEEDED_MARGIN_SCALE, _UNSEEDED_MARGIN_SCALE = 2.0, 3.5
 _COST_OF_A_CUT_SACRUM, _DOUBTFUL_MARGIN = 1.0, 4.0
 # Link scores that put a count in doubt: beside a doubtful disc, and anywhere.
 _ODD_SPACING, _VERY_ODD_SPACING = -2.0, -6.0
@@ -39,8 +40,8 @@ class Doubt:
         if column.base < 1 and not constraints.seeds:
             # With half of S1 or less in view, it can be L5 however clear the count seems.
             margins = np.minimum(margins - _COST_OF_A_CUT_SACRUM, np.inf if column.base > 0.5 else _DOUBTFUL_MARGIN)
-        self._named = np.interp(self._numbers, chain.numbers, expit(margins / _MARGIN_SCALE))
-        self._named *= 1 if constraints.seeds else _MOST_UNSEEDED
+        scale, most = (_SEEDED_MARGIN_SCALE, 1) if constraints.seeds else (_UNSEEDED_MARGIN_SCALE, _MOST_UNSEEDED)
+        self._named = most * np.interp(self._numbers, chain.numbers, expit(margins / scale))
         self._seen = self._visibility(texture)
 
     @property
@@ -81,7 +82,7 @@ class Doubt:
         spacing = np.minimum(links[:-1], links[1:]).clip(-5, 1)
         # The top disc is often cut by the image's edge, and no other name hangs on it.
         leniency = 1.5 * (rows == rows[-1])
-        score = 1.6 + 0.7 * self._column.discs.odds + 0.45 * spacing + 4 * texture[rows].clip(-0.1, 0.15) + leniency
+        score = 1.6 + 0.7 * self._column.discs.sight + 0.45 * spacing + 4 * texture[rows].clip(-0.1, 0.15) + leniency
         seen = np.full(len(self._numbers), _UNSEEN)
         seen[rows] = np.maximum(expit(score), _UNSEEN)
         return seen

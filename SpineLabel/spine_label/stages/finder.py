@@ -10,7 +10,9 @@ from spine_label.stages.candidates import Aligner, Candidates, Examiner
 from spine_label.stages.detector import Detector, Pyramid, reduced
 from spine_label.stages.linear import Linear
 from spine_label.stages.midline import ROUGH, on_midline
+from spine_label.stages.network import Network
 from spine_label.stages.patches import Poses, clearance
+from spine_label.stages.survey import Survey
 from spine_label.volume import Volume
 
 _PEAKS_PER_METRE, _FEWEST_PEAKS = 70, 24
@@ -24,10 +26,13 @@ _LAST_ROUND = slice(-1, None)
 
 @dataclass(frozen=True)
 class FinderModel:
+    """`midline` is None if no training scan was wide enough, and `network` in a model of format 1."""
+
     detector: Detector
     aligner: Aligner
     midline: Linear | None
     examiner: Examiner
+    network: Network | None
 
 
 class Finder:
@@ -36,6 +41,7 @@ class Finder:
     def __init__(self, volume: Volume, model: FinderModel) -> None:
         self._model, self._volume = model, reduced(volume)
         self._pyramid = Pyramid.of(self._volume.voxels)
+        self._survey = Survey(self._volume, model.network) if model.network else None
         most = max(int(_PEAKS_PER_METRE * volume.extent[1] / 1000), _FEWEST_PEAKS)
         detected = self._examined(self._settled(model.detector.peaks(self._pyramid, self._volume.spacing, most)))
         self._found = self._with_neighbours(detected, detected)
@@ -74,14 +80,18 @@ class Finder:
         aligned = self._aligned(clicked)
         in_place = self._examined(replace(aligned, centers=clicked.centers))
         if seed.exact:
-            return replace(in_place, odds=np.full(1, np.inf))
-        return self._examined(aligned) + replace(in_place, odds=in_place.odds.clip(_LEAST_ODDS, -1))
+            return replace(in_place, odds=np.full(1, np.inf), sight=np.full(1, np.inf))
+        odds = in_place.odds.clip(_LEAST_ODDS, -1)
+        return self._examined(aligned) + replace(in_place, odds=odds, sight=odds)
 
     def _settled(self, centers: Array) -> Poses:
-        """The poses that the aligner reaches from two sizes, once each."""
+        """The poses that the aligner reaches from two sizes and from the network's guess, once each."""
         start = self._model.aligner.upright(centers)
-        usual, small = self._aligned(start), self._aligned(replace(start, steps=_SMALL * start.steps), slice(1, None))
-        return Poses.joined([usual, small[np.abs(usual.changes_to(small)).max(axis=1) > 0.12]])
+        usual = self._aligned(start)
+        others = [self._aligned(replace(start, steps=_SMALL * start.steps), slice(1, None))]
+        if self._survey:
+            others.append(self._aligned(self._survey.poses(centers), _LAST_ROUND))
+        return Poses.joined([usual, *(each[np.abs(usual.changes_to(each)).max(axis=1) > 0.12] for each in others)])
 
     def _aligned(self, poses: Poses, rounds: slice = slice(None)) -> Poses:
         aligner, volume = self._model.aligner, self._volume
@@ -90,4 +100,5 @@ class Finder:
 
     def _examined(self, poses: Poses) -> Candidates:
         detected = self._model.detector.probability(self._pyramid, poses.centers / self._volume.spacing)
-        return self._model.examiner.examine(self._volume, poses, detected)
+        candidates = self._model.examiner.examine(self._volume, poses, detected)
+        return self._survey.reviewed(candidates) if self._survey else candidates

@@ -36,7 +36,8 @@ class Refiner:
             poses.centers, poses.tilts.clip(tilts - 0.2, tilts + 0.2), poses.steps.clip(0.8 * steps, 1.2 * steps)
         )
         exact = _centered(DISC, self.center, volume, on_midline(volume, poses, EXACT, self.midline))
-        is_seen = np.isin(numbers, found)[:, None]
+        # Where no disc can be seen between others, as under metal, centring would slide to the nearest edge.
+        is_seen = np.isin(numbers, [found[0], *found[column.discs.sight > 0], found[-1]])[:, None]
         return Spine.from_centers(int(found[0]), np.where(is_seen, exact, poses.centers))
 
     def measured(self, volume: Volume, spine: Spine) -> Spine:

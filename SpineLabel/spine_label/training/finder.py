@@ -1,4 +1,4 @@
-"""Fitting all that finds candidate discs: the detector, the aligner and the examiner."""
+"""Fitting all that finds candidate discs: the detector, the aligner, the examiner and the network."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from spine_label.geometry import Array
-from spine_label.progress import Progress
+from spine_label.progress import Progress, part_of
 from spine_label.stages.candidates import KINDS, NEAR, Aligner, Examiner, appearance
 from spine_label.stages.detector import Detector, Pyramid
 from spine_label.stages.finder import FinderModel
@@ -16,24 +16,27 @@ from spine_label.training.detector import beyond_end, fit_detector, is_backgroun
 from spine_label.training.examples import Example
 from spine_label.training.linear import fit_ridge, fit_softmax
 from spine_label.training.midline import fit_midline
-from spine_label.training.views import View, random_views
+from spine_label.training.survey import fit_network
+from spine_label.training.views import IN_SLICE_MM, View, random_views, view_count
 
 # How far off each round of the aligner may start: steps down and back, radians, log size.
 _START_ERRORS = ((0.09, 0.12, 0, 0), (0.05, 0.08, 0.14, 0.18), (0.04, 0.06, 0.1, 0.12), (0.03, 0.05, 0.08, 0.07))
-_IN_SLICE_MM = 8.0
+_FEWEST_VIEWS, _MOST_VIEWS = 600, 7000
 _BACKGROUND, _UNKNOWN = -1, -2
 
 
 def fit_finder(examples: Sequence[Example], depth: int, random: np.random.Generator, progress: Progress) -> FinderModel:
     progress(0, "Altering the scans")
-    views = random_views(examples, random)
-    progress(0.05, "Training the boosting tree")
+    views = list(random_views(examples, view_count(examples, _FEWEST_VIEWS, _MOST_VIEWS), random))
+    progress(0.02, "Training the boosting tree")
     detector = fit_detector(views, depth, random)
-    progress(0.65, "Learning the discs' poses")
+    progress(0.21, "Learning the discs' poses")
     aligner = _fit_aligner(views, random)
-    progress(0.7, "Learning the levels' appearance")
+    progress(0.23, "Learning the levels' appearance")
     examiner = fit_examiner(views, detector, aligner, random)
-    return FinderModel(detector, aligner, fit_midline(examples, ROUGH, random), examiner)
+    midline = fit_midline(examples, ROUGH, random)
+    network = fit_network(examples, random, part_of(progress, 0.33, 1))
+    return FinderModel(detector, aligner, midline, examiner, network)
 
 
 def _fit_aligner(views: Sequence[View], random: np.random.Generator) -> Aligner:
@@ -75,7 +78,7 @@ def _classes(points: Array, view: View) -> Array:
     """The kind of disc at each point, or whether it is background."""
     spine = view.spine
     distances = sagittal_distances(points, spine.centers) / spine.steps
-    nearest, is_shown = distances.argmin(axis=1), np.abs(spine.centers[:, 0]) < _IN_SLICE_MM
+    nearest, is_shown = distances.argmin(axis=1), np.abs(spine.centers[:, 0]) < IN_SLICE_MM
     is_disc = (distances.min(axis=1) < 0.2) & is_shown[nearest]
     is_remnant = beyond_end(points, spine, 0) & is_shown[0] & (spine.lowest == 1)
     conditions = [is_disc, is_remnant, is_background(points, spine)]
@@ -84,4 +87,4 @@ def _classes(points: Array, view: View) -> Array:
 
 def _visible_discs(view: View) -> Poses:
     poses = Poses.of(view.spine)
-    return poses[view.volume.contains(poses.centers, (_IN_SLICE_MM - view.volume.spacing[0] / 2, 0, 0))]
+    return poses[view.volume.contains(poses.centers, (IN_SLICE_MM - view.volume.spacing[0] / 2, 0, 0))]

@@ -50,12 +50,12 @@ def load_examples(cases: Sequence[Case], progress: Progress = silent) -> list[Ex
 
 def fit_model(examples: Sequence[Example], settings: Settings, progress: Progress = silent) -> Model:
     random = np.random.default_rng(settings.random_seed)
-    finder = fit_finder(examples, settings.tree_depth, random, part_of(progress, 0, 0.7))
-    progress(0.7, "Learning exact centres")
+    finder = fit_finder(examples, settings.tree_depth, random, part_of(progress, 0, 0.87))
+    progress(0.87, "Learning exact centres")
     refiner = fit_refiner(examples, random)
-    progress(0.78, "Optimising the texture models")
+    progress(0.91, "Optimising the texture models")
     local_models = fit_local_models(examples, settings)
-    progress(0.86, "Training the thesis's detectors")
+    progress(0.95, "Training the thesis's detectors")
     thesis = fit_thesis(examples, settings)
     numbers = [number for example in examples for number in example.spine.numbers]
     model = Model(

@@ -1,6 +1,6 @@
 """Altered sagittal slices of the training scans: other sizes, postures, sequences, injuries and fields of view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +14,10 @@ from spine_label.training.examples import Example
 from spine_label.training.warp import Warp
 from spine_label.volume import SLICE_MM, Volume
 
+# A disc this close to a view is shown well enough to be measured and named.
+IN_SLICE_MM = 8.0
 _SMALLEST_VIEW_MM = 70.0
 _VIEWS_OF_A_SLICE, _VIEWS_OF_A_STACK = 12, 40
-_FEWEST_VIEWS, _MOST_VIEWS = 600, 7000
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,19 @@ class View:
     spine: Spine
 
 
-def random_views(examples: Sequence[Example], random: np.random.Generator) -> list[View]:
-    """In random order. Their number is bounded, and with it the time and memory that training takes."""
-    shares = np.array([_VIEWS_OF_A_STACK if len(each.volume.voxels) > 1 else _VIEWS_OF_A_SLICE for each in examples])
-    count = np.clip(shares.sum(), _FEWEST_VIEWS, _MOST_VIEWS)
-    chosen = random.permutation(np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) * shares.sum() / count))
-    return [
-        _view(examples[row], random, central=not examples[row].is_volume or random.random() < 0.7) for row in chosen
-    ]
+def view_count(examples: Sequence[Example], fewest: int, most: int) -> int:
+    """How many views the scans are worth. It is bounded, and with it the time and memory that training takes."""
+    return int(np.clip(_shares(examples).sum(), fewest, most))
+
+
+def random_views(examples: Sequence[Example], count: int, random: np.random.Generator) -> Iterator[View]:
+    shares = _shares(examples)
+    for row in random.permutation(np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) * shares.sum() / count)):
+        yield _view(examples[row], random, central=not examples[row].is_volume or random.random() < 0.7)
+
+
+def _shares(examples: Sequence[Example]) -> Array:
+    return np.array([_VIEWS_OF_A_STACK if len(each.volume.voxels) > 1 else _VIEWS_OF_A_SLICE for each in examples])
 
 
 def _view(example: Example, random: np.random.Generator, *, central: bool) -> View:
