@@ -4,7 +4,7 @@ import resource
 import time
 from dataclasses import replace
 
-from benchmarks.accuracy import JOBS, contrast, print_default
+from benchmarks.accuracy import JOBS, UNSEEDED, contrast, print_default
 from benchmarks.tables import print_runs, print_table, print_wrong
 from spine_label.cases import find_cases
 from spine_label.evaluation.folds import left_out_folds, subject_folds
@@ -19,23 +19,27 @@ def _tested(fold):
     return [evaluate(fold.test, model=model, seeds=seeds) for seeds in ("all", "none")]
 
 
-def _cross_validated(folds):
+def _joined(results):
     """The seeded and the unseeded runs of all folds."""
-    results = [runs for _, runs in run_each(_tested, folds, JOBS)]
-    return [[run for result in results for run in result[index]] for index in (0, 1)]
+    return [[run for runs in each for run in runs] for each in zip(*(both for _, both in results), strict=True)]
 
 
 def subjects(data):
-    print_default("Four folds by subject", *_cross_validated(subject_folds(find_cases(data / "train"), 4)))
+    folds = subject_folds(find_cases(data / "train"), 4)
+    print_default("Four folds by subject", *_joined(run_each(_tested, folds, JOBS)))
 
 
 def left_out(data):
     cases = [replace(case, sequence=contrast(case)) for case in find_cases(data / "train")]
-    for group in ("sequence", "source"):
-        seeded, unseeded = _cross_validated(left_out_folds(cases, group))
+    folds = {group: left_out_folds(cases, group) for group in ("sequence", "source")}
+    # A source can be the only one with its sequence, and is then trained for once.
+    distinct = [*folds["sequence"], *(fold for fold in folds["source"] if fold not in folds["sequence"])]
+    results = list(run_each(_tested, sorted(distinct, key=lambda fold: -len(fold.train)), JOBS))
+    for group, its_folds in folds.items():
+        seeded, unseeded = _joined(result for result in results if result[0] in its_folds)
         for title, runs, measures in (
             ("with a seed", seeded, ["scans", "p10", "mean_error", "runs_right", "scans_right"]),
-            ("with no seed", unseeded, ["scans", "runs_right", "refused"]),
+            ("with no seed", unseeded, UNSEEDED),
         ):
             names = sorted({getattr(run.case, group) for run in runs})
             groups = {name: [run for run in runs if getattr(run.case, group) == name] for name in names}

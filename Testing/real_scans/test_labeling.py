@@ -45,7 +45,7 @@ def test_volumes_and_slabs_are_labeled_from_every_level(data):
 
 def test_scans_are_labeled_with_no_seed_and_few_warnings(data):
     reached = figures(evaluate(find_cases(data / "test"), seeds="none"))
-    assert reached["runs_right"] >= 94
+    assert reached["runs_right"] >= 97
     assert reached["right_warned"] <= 10
     # Three annotations lie beside their discs; docs/figures.md lists them.
     assert reached["wrong_unwarned"] <= 3
@@ -165,7 +165,7 @@ def test_scans_outside_the_trained_range_are_refused(data, name, message):
 
 
 @pytest.mark.parametrize("seed", ["L1", "L2", "L3", "L4", "L5"])
-def test_a_seeded_ct_is_labeled_rightly_down_to_its_slip_and_in_doubt_there(data, seed):
+def test_a_seeded_ct_is_labeled_rightly_and_in_doubt_at_its_slip(data, seed):
     image = sitk.ReadImage(data / "other" / "sub-verse014_ct.nii.gz")
     centroids = json.loads((data / "other" / "sub-verse014_seg-vb_ctd.json").read_text())[1:]
     truth = {
@@ -173,8 +173,8 @@ def test_a_seeded_ct_is_labeled_rightly_down_to_its_slip_and_in_doubt_there(data
         for each in centroids
     }
     result = label(image, {seed: truth[seed]})
-    for name in {"L1", "L2", "L3", "L4", seed}:
-        assert np.linalg.norm(result.vertebrae[name].center - truth[name]) < 5
+    for name, center in truth.items():
+        assert np.linalg.norm(result.vertebrae[name].center - center) < (6 if name == "L5" else 3)
     assert result.vertebrae["L5"].doubtful
 
 
