@@ -46,7 +46,7 @@ class NoMatches(LocalMatches):
 
     def evidence(self):
         # What most discs get, so that only the differences between discs are taken out.
-        return np.full(len(self._spine.centers), 0.15)
+        return np.full(len(self._spine.centers), 0.2)
 
 
 def greedy_walk(poses, scores, links, ends, required):

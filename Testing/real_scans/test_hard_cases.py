@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisitions import ACQUISITIONS
+from acquisitions import ACQUISITIONS, low_field
 from alterations import ALTERATIONS, altered, cut_above_sacrum, metal_void
 from spine_label import Labeler, SpineLabelError
 from spine_label.cases import find_cases
@@ -25,12 +25,12 @@ def missed(result, discs):
 
 
 @pytest.mark.parametrize("alteration", VISIBLE)
-def test_every_disc_is_found_and_an_ambiguous_count_asks_for_a_click(example, alteration):
+def test_every_disc_is_found_and_an_unclear_count_asks_for_a_click(example, alteration):
     image, discs = altered(example, alteration)
     labeler = Labeler(image)
     for seeds in ({"L5/S1": discs["L5/S1"]}, {"T12/L1": np.add(discs["T12/L1"], (2, 4, -4))}):
         assert missed(labeler.label(seeds), discs) == []
-    if example.case.name != AMBIGUOUS:
+    if example.case.name != AMBIGUOUS and alteration is not low_field:
         assert missed(labeler.label(), discs) == []
         return
     try:

@@ -19,6 +19,7 @@ _SHORTEST, _LONGEST, _LONGEST_OVER_A_GAP, _MOST_ASKEW = -0.6, 0.5, 0.25, 0.75
 # One odd-looking disc must not outvote the rest, nor drop out because a seed gives it an unlikely name.
 _LEAST_KIND_SCORE, _KIND_WEIGHT = -7.0, 0.6
 _MOST_ODDS = 5.0
+_FAINT_TO_PLAIN, _STRICTNESS = (2.0, 4.0), 1.5
 # The lowest levels slip, and their steep discs are the hardest to align.
 _SLACK = np.interp(range(NUMBERS), (0, 1, 2, 3), (2, 1.8, 1.3, 1))
 
@@ -30,10 +31,14 @@ class Geometry:
     means: Array
     spreads: Array
 
-    def link_scores(self, poses: Poses) -> Array:
-        """Scores (gap, lower number, lower pose, upper pose), heavy-tailed because patients have fractures."""
+    def link_scores(self, poses: Poses, sight: Array) -> Array:
+        """Scores (gap, lower number, lower pose, upper pose), heavy-tailed because patients have fractures.
+
+        A disc of poor `sight` is believed only at the usual distance, or the rim of a metal void would pass for one.
+        """
         count = len(poses)
         lower, upper = np.indices((count, count)).reshape(2, -1)
+        strictness = np.interp(np.minimum(sight[lower], sight[upper]), _FAINT_TO_PLAIN, (_STRICTNESS, 0))
         scores = np.full((len(_GAPS), NUMBERS, count * count), -np.inf, np.float32)
         for gap, table in zip(_GAPS, scores, strict=True):
             measures = link_measures(poses[lower], poses[upper], gap)
@@ -41,7 +46,9 @@ class Geometry:
             shortest, longest = (_SHORTEST, _LONGEST) if gap == 1 else (-_LONGEST_OVER_A_GAP, _LONGEST_OVER_A_GAP)
             possible = (length > shortest) & (length < longest) & (askew < _MOST_ASKEW)
             deviations = (measures[possible] - self.means[:, None]) / (self.spreads * _SLACK[:, None, None])
-            table[:, possible] = _LINK_REWARD - _COST_OF_A_GAP * (gap - 1) - 2 * np.log1p(deviations**2 / 3).sum(axis=2)
+            costs = 2 * np.log1p(deviations**2 / 3)
+            costs[..., 0] *= 1 + strictness[possible]
+            table[:, possible] = _LINK_REWARD - _COST_OF_A_GAP * (gap - 1) - costs.sum(axis=2)
         return scores.reshape(len(_GAPS), NUMBERS, count, count)
 
 

@@ -82,7 +82,7 @@ class Doubt:
         spacing = np.minimum(links[:-1], links[1:]).clip(-5, 1)
         # The top disc is often cut by the image's edge, and no other name hangs on it.
         leniency = 1.5 * (rows == rows[-1])
-        score = 1.6 + 0.7 * self._column.discs.sight + 0.45 * spacing + 4 * texture[rows].clip(-0.1, 0.15) + leniency
+        score = 0.7 * self._column.discs.sight + 0.45 * spacing + 8 * texture[rows].clip(-0.1, 0.2) + leniency
         seen = np.full(len(self._numbers), _UNSEEN)
         seen[rows] = np.maximum(expit(score), _UNSEEN)
         return seen

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from spine_label.geometry import Array, unit
 from spine_label.spine import Spine
@@ -38,7 +39,8 @@ class Refiner:
         exact = _centered(DISC, self.center, volume, on_midline(volume, poses, EXACT, self.midline))
         # Where no disc can be seen between others, as under metal, centring would slide to the nearest edge.
         is_seen = np.isin(numbers, [found[0], *found[column.discs.sight > 0], found[-1]])[:, None]
-        return Spine.from_centers(int(found[0]), np.where(is_seen, exact, poses.centers))
+        guessed = ndimage.convolve1d(poses.centers, (0.25, 0.5, 0.25), axis=0)
+        return Spine.from_centers(int(found[0]), np.where(is_seen, exact, guessed))
 
     def measured(self, volume: Volume, spine: Spine) -> Spine:
         """Measure cylinders and centre the bodies."""

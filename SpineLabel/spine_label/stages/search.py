@@ -75,7 +75,7 @@ class Search:
         for seed in constraints.seeds:
             for number in seeded_discs(seed):
                 scores[number] += _seed_scores(poses, seed, number)
-        links = self._geometry.link_scores(poses)
+        links = self._geometry.link_scores(poses, candidates.sight)
         # Across an excluded place the discs on either side are neighbours, however far apart.
         across = _passes(poses.centers, excluded)
         links[0][:, across], links[1:, :, across] = links.max(axis=0)[:, across], -np.inf
