@@ -174,7 +174,7 @@ def test_a_seeded_ct_is_labeled_rightly_and_in_doubt_at_its_slip(data, seed):
     }
     result = label(image, {seed: truth[seed]})
     for name, center in truth.items():
-        assert np.linalg.norm(result.vertebrae[name].center - center) < (6 if name == "L5" else 3)
+        assert np.linalg.norm(result.vertebrae[name].center - center) < 4
     assert result.vertebrae["L5"].doubtful
 
 

@@ -1,9 +1,10 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from spine_label.stages.chain import NUMBERS, best_chain
+from spine_label.stages.chain import NUMBERS, Geometry, best_chain
 from spine_label.stages.patches import Poses
 
 COUNT, HIGHEST = 4, 6
@@ -54,3 +55,17 @@ def test_dynamic_programming_finds_what_trying_every_chain_does(seed, required):
 def test_there_is_no_chain_when_the_required_discs_cannot_be_linked():
     scores, links, ends = random_problem(np.random.default_rng(0))
     assert best_chain(POSES, scores, np.full_like(links, -np.inf), ends, [range(1, 2), range(2, 3)]) is None
+
+
+def test_only_a_plainly_seen_disc_may_lie_far_off_its_place():
+    geometry = Geometry(np.zeros((NUMBERS, 5)), np.full(5, 0.08))
+
+    def chosen(sight, offset):
+        poses = replace(POSES, centers=POSES.centers + np.outer([0, 1, 0, 0], (0, offset, 0)))
+        scores = np.full((NUMBERS, COUNT), -np.inf)
+        scores[range(4, 8), range(COUNT)] = 5, 3, 5, 5
+        links = geometry.link_scores(poses, np.array([8, sight, 8, 8]))
+        return best_chain(poses, scores, links, (np.zeros_like(scores),) * 2, [range(4, 5)]).numbers.tolist()
+
+    assert chosen(sight=0, offset=0) == chosen(sight=8, offset=10) == [4, 5, 6, 7]
+    assert chosen(sight=0, offset=10) == [4, 6, 7]

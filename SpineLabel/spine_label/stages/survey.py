@@ -37,7 +37,7 @@ class Survey:
         return Poses(centers, tilts, _USUAL_STEP_MM * np.exp(growth))
 
     def reviewed(self, candidates: Candidates) -> Candidates:
-        """The examiner's verdicts averaged with the network's; the two seldom err together."""
+        """The examiner's verdicts averaged with the network's, which also weighs what lies far around."""
         outputs = self._outputs(candidates.poses.centers)
         odds = _SHARE_OF_THE_VOTE * outputs[:, ODDS] + (1 - _SHARE_OF_THE_VOTE) * candidates.odds
         kinds = _SHARE_OF_THE_VOTE * outputs[:, KIND_SCORES] + (1 - _SHARE_OF_THE_VOTE) * candidates.kinds
@@ -53,7 +53,7 @@ class Survey:
 
 
 def network_input(image: Array) -> Array:
-    """A slice's local contrast and gradients, about 0 and 1 wide, and a constant that shows where the image ends."""
+    """A slice's local contrast and gradients, scaled to about ±1, and a constant that shows where the image ends."""
     contrast, *gradients = contrast_channels(image[None])[:, 0].astype(np.float32)
     channels = [np.tanh((contrast - 128) / 80), *(np.sqrt(each / 16) - 1.3 for each in gradients)]
     return np.stack([*channels, np.full_like(contrast, 0.5)], axis=-1)

@@ -20,6 +20,7 @@ from spine_label.training.views import IN_SLICE_MM, View, random_views, view_cou
 
 # Channels and convolutions at 4, 8, 16 and 32 mm: a point sees about 140 mm each way.
 _SCALES, _HEAD = ((16, 2), (32, 2), (48, 3), (64, 2)), (96, 96, OUTPUTS)
+# It sees several new views for each one that the scans are worth.
 _ROUNDS, _FEWEST_VIEWS, _MOST_VIEWS = 6, 300, 10000
 _NOISY_SHARE, _REMAPPED_SHARE = 0.15, 0.4
 _MISCOUNTED_SHARE = 0.03
