@@ -20,10 +20,9 @@ from spine_label.model import load_model
 from spine_label.stages.chain import NUMBERS, Chain
 from spine_label.stages.haar_features import CHANNELS
 from spine_label.stages.local_matches import LocalMatches
-from spine_label.training.finder import fit_examiner
+from spine_label.training.finder import finder_views, fit_examiner
 from spine_label.training.fit import load_examples
 from spine_label.training.texture import fit_local_models
-from spine_label.training.views import random_views, view_count
 
 
 class EdgeDetector:
@@ -78,8 +77,7 @@ def canal_error(runs):
 def ablation(data):
     model, examples, random = load_model(), load_examples(find_cases(data / "train")), np.random.default_rng(0)
     unbiased = replace(model.settings, bias_correction="none")
-    views = list(random_views(examples, view_count(examples, 0, 7000), random))
-    examiner = fit_examiner(views, EdgeDetector(), model.finder.aligner, random)
+    examiner = fit_examiner(finder_views(examples, random), EdgeDetector(), model.finder.aligner, random)
     variants = {
         "the default": (model, nullcontext()),
         "no bias correction": (

@@ -36,8 +36,6 @@ def itk_reader(path: Path) -> Iterator[sitk.ImageFileReader]:
     try:
         reader.ReadImageInformation()
         Grid.of(reader).check(frame_count(reader))
-        if not _is_whole(path, reader):
-            raise damaged(path)
         # ITK would take it for an axial scan. It writes no space itself when there are more axes.
         if reader.GetImageIO() == _NRRD and reader.GetDimension() == 3 and not reader.HasMetaDataKey("NRRD_space"):
             raise ScanError("The scan does not say how the patient lies: its header names no space.")
@@ -52,7 +50,8 @@ def frame_count(reader: sitk.ImageFileReader) -> int:
     return prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
 
 
-def _is_whole(path: Path, reader: sitk.ImageFileReader) -> bool:
+def is_whole(path: Path, reader: sitk.ImageFileReader) -> bool:
+    """Goes through all compressed voxels, so it is not for a look at the header alone."""
     if reader.GetImageIO() == _NRRD:
         return is_whole_nrrd(path)
     voxel_bytes = sitk.Image(1, 1, reader.GetPixelID()).GetSizeOfPixelComponent() * reader.GetNumberOfComponents()

@@ -8,8 +8,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from spine_label.errors import ScanError
-from spine_label.files.grid import Grid, chosen_frame
-from spine_label.files.itk import frame_count, itk_reader
+from spine_label.files.grid import Grid, chosen_frame, damaged
+from spine_label.files.itk import frame_count, is_whole, itk_reader
 from spine_label.files.names import NIFTI_ENDINGS, SCAN_ENDINGS, ending_of, indexed_folder, is_dicom
 from spine_label.files.nifti import read_nifti
 
@@ -58,6 +58,8 @@ def _read(path: Path, series: str | None, frame: int | None) -> sitk.Image:
 
 def _read_with_itk(path: Path, frame: int | None) -> sitk.Image:
     with itk_reader(path) as reader:
+        if not is_whole(path, reader):
+            raise damaged(path)
         chosen_frame(frame_count(reader), frame)
         image = _scalar_volume(reader.Execute(), frame)
     for key in image.GetMetaDataKeys():

@@ -23,6 +23,7 @@ _FAINTEST_PEAK = 0.02
 
 @dataclass(frozen=True)
 class Pyramid:
+    channels: Array
     coarse: FeatureMaps
     fine: FeatureMaps
 
@@ -30,7 +31,7 @@ class Pyramid:
     def of(slices: Array) -> "Pyramid":
         """From slices (s, h, w) with pixels of `PIXEL_MM`."""
         channels = contrast_channels(slices)
-        return Pyramid(FeatureMaps.of(halved(channels), COARSE_REACH), FeatureMaps.of(channels, FINE_REACH))
+        return Pyramid(channels, FeatureMaps.of(halved(channels), COARSE_REACH), FeatureMaps.of(channels, FINE_REACH))
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Finder:
     def __init__(self, volume: Volume, model: FinderModel) -> None:
         self._model, self._volume = model, reduced(volume)
         self._pyramid = Pyramid.of(self._volume.voxels)
-        self._survey = Survey(self._volume, model.network) if model.network else None
+        self._survey = Survey(self._volume, self._pyramid.channels, model.network) if model.network else None
         most = max(int(_PEAKS_PER_METRE * volume.extent[1] / 1000), _FEWEST_PEAKS)
         detected = self._examined(self._settled(model.detector.peaks(self._pyramid, self._volume.spacing, most)))
         self._found = self._with_neighbours(detected, detected)

@@ -9,7 +9,6 @@ from scipy.special import log_softmax
 from spine_label.geometry import Array
 from spine_label.stages.candidates import KINDS, Candidates
 from spine_label.stages.detector import PIXEL_MM
-from spine_label.stages.haar_features import contrast_channels
 from spine_label.stages.network import Network, samplers
 from spine_label.stages.patches import Poses
 from spine_label.volume import Volume
@@ -23,11 +22,11 @@ _SHARE_OF_THE_VOTE = 0.7
 
 
 class Survey:
-    """Computes the maps of a slice when a point first asks for it."""
+    """Computes the maps of a slice when a point first asks for it. `channels` are the volume's `contrast_channels`."""
 
-    def __init__(self, volume: Volume, network: Network) -> None:
+    def __init__(self, volume: Volume, channels: Array, network: Network) -> None:
         self._volume, self._network = volume, network
-        self._maps = cache(lambda index: [trace[-1] for trace in network.maps(network_input(volume.voxels[index]))])
+        self._maps = cache(lambda index: [trace[-1] for trace in network.maps(network_input(channels[:, index]))])
 
     def poses(self, centers: Array) -> Poses:
         """The discs nearest to some points (n, 3)."""
@@ -52,11 +51,11 @@ class Survey:
         return outputs
 
 
-def network_input(image: Array) -> Array:
-    """A slice's local contrast and gradients, scaled to about ±1, and a constant that shows where the image ends."""
-    contrast, *gradients = contrast_channels(image[None])[:, 0].astype(np.float32)
-    channels = [np.tanh((contrast - 128) / 80), *(np.sqrt(each / 16) - 1.3 for each in gradients)]
-    return np.stack([*channels, np.full_like(contrast, 0.5)], axis=-1)
+def network_input(channels: Array) -> Array:
+    """A slice's `contrast_channels` (5, h, w), scaled to about ±1, and a constant that shows where the image ends."""
+    contrast, *gradients = channels.astype(np.float32)
+    scaled = [np.tanh((contrast - 128) / 80), *(np.sqrt(each / 16) - 1.3 for each in gradients)]
+    return np.stack([*scaled, np.full_like(contrast, 0.5)], axis=-1)
 
 
 def pose_outputs(points: Array, discs: Poses) -> Array:

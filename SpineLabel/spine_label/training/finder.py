@@ -27,7 +27,7 @@ _BACKGROUND, _UNKNOWN = -1, -2
 
 def fit_finder(examples: Sequence[Example], depth: int, random: np.random.Generator, progress: Progress) -> FinderModel:
     progress(0, "Altering the scans")
-    views = list(random_views(examples, view_count(examples, _FEWEST_VIEWS, _MOST_VIEWS), random))
+    views = finder_views(examples, random)
     progress(0.02, "Training the boosting tree")
     detector = fit_detector(views, depth, random)
     progress(0.21, "Learning the discs' poses")
@@ -37,6 +37,11 @@ def fit_finder(examples: Sequence[Example], depth: int, random: np.random.Genera
     midline = fit_midline(examples, ROUGH, random)
     network = fit_network(examples, random, part_of(progress, 0.33, 1))
     return FinderModel(detector, aligner, midline, examiner, network)
+
+
+def finder_views(examples: Sequence[Example], random: np.random.Generator) -> list[View]:
+    """What the detector, the aligner and the examiner all learn from."""
+    return list(random_views(examples, view_count(examples, _FEWEST_VIEWS, _MOST_VIEWS), random))
 
 
 def _fit_aligner(views: Sequence[View], random: np.random.Generator) -> Aligner:

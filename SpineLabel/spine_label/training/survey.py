@@ -10,6 +10,7 @@ from spine_label.geometry import Array
 from spine_label.progress import Progress
 from spine_label.stages.candidates import KINDS
 from spine_label.stages.detector import PIXEL_MM
+from spine_label.stages.haar_features import contrast_channels
 from spine_label.stages.network import Network
 from spine_label.stages.patches import Poses, sagittal_distances
 from spine_label.stages.survey import INPUTS, KIND_SCORES, ODDS, OUTPUTS, POSE, network_input, pose_outputs
@@ -35,7 +36,8 @@ def fit_network(examples: Sequence[Example], random: np.random.Generator, progre
 
 
 def _lesson(view: View, random: np.random.Generator) -> Lesson:
-    spine, discs, points = view.spine, Poses.of(view.spine), _points(view, random)
+    spine, discs = view.spine, Poses.of(view.spine)
+    points = _points(view, discs, random)
     rows = (sagittal_distances(points, discs.centers) / discs.steps).argmin(axis=1)
     nearest = discs[rows]
     down, back, *_ = np.abs(nearest.changes_to(Poses(points, nearest.tilts, nearest.steps))).T
@@ -61,12 +63,12 @@ def _lesson(view: View, random: np.random.Generator) -> Lesson:
         image = np.abs(image + random.standard_normal(image.shape, np.float32) * random.uniform(0, 0.3) * image.std())
     if random.random() < _REMAPPED_SHARE:
         image = _remapped(image, random)
-    return Lesson(network_input(image), points[:, 1:] / PIXEL_MM, slope)
+    return Lesson(network_input(contrast_channels(image[None])[:, 0]), points[:, 1:] / PIXEL_MM, slope)
 
 
-def _points(view: View, random: np.random.Generator) -> Array:
+def _points(view: View, discs: Poses, random: np.random.Generator) -> Array:
     """In the discs, above all the lowest two; around them; in the sacrum; and anywhere."""
-    spine, discs = view.spine, Poses.of(view.spine)
+    spine = view.spine
     parts = [random.random((40, 3)) * view.volume.extent]
     for repeats, spread in ((np.where(np.array(spine.numbers) <= 2, 12, 6), (0.09, 0.14)), (10, (0.4, 0.45))):
         repeated = discs[np.arange(len(discs)).repeat(repeats)]
