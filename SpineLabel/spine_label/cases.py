@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from spine_label.errors import AnnotationError
+from spine_label.reading.matching import matching_scans
 from spine_label.reading.names import SCAN_ENDINGS, ending_of, entries, find_scans, scan_name
-from spine_label.reading.text import folded, read_table, read_text, spellings
+from spine_label.reading.tables import read_table
+from spine_label.reading.text import read_text
 
 ANNOTATION_ENDINGS = (".mrk.json", ".fcsv")
 
@@ -42,7 +44,8 @@ def find_cases(folder: str | Path, set_aside: Collection[str] = ()) -> list[Case
 
 def read_case_names(path: Path) -> list[str]:
     """A text file with one case's name a line. A `#` at a line's start or after a space begins a comment."""
-    return [name for line in read_text(path).splitlines() if (name := re.sub(r"(^|\s)#.*", "", line).strip())]
+    lines = read_text(path, "backslashreplace").splitlines()
+    return [name for line in lines if (name := re.sub(r"(^|\s)#.*", "", line).strip())]
 
 
 def masks_among(paths: Iterable[Path]) -> dict[str, Path]:
@@ -65,10 +68,11 @@ def pair_cases(folder: str | Path, set_aside: Collection[str] = ()) -> tuple[lis
     # An annotated volume is a scan even if it is named like a mask.
     for path in sorted({*scans.values(), *(path for path in paths if ending_of(path, SCAN_ENDINGS))}):
         volumes[scan_name(path)].append(path)
-    details, cases, problems = _details(folder / "cases.csv"), [], []
-    masks, unwanted = masks_among(paths), {folded(name) for name in set_aside}
+    named = {name: (volumes[name] or [folder / name])[0] for name in annotations}
+    unwanted = {name for fitting in matching_scans(set_aside, named).values() for name in fitting}
+    details, masks, cases, problems = _details(folder / "cases.csv", named), masks_among(paths), [], []
     for name, files in annotations.items():
-        if folded(name) in unwanted:
+        if name in unwanted:
             continue
         if not volumes[name]:
             problems.append(f"{files[0]} has no scan of the same name.")
@@ -76,17 +80,17 @@ def pair_cases(folder: str | Path, set_aside: Collection[str] = ()) -> tuple[lis
             rivals = files if len(files) > 1 else volumes[name]
             problems.append(f"{' and '.join(map(str, rivals))} are both named {name}; keep one.")
         else:
-            ways = (name, *spellings(name), *spellings(volumes[name][0].name))
-            row = next((details[each] for each in ways if each in details), {})
+            row = details.get(name, {})
             subject, source = row.get("subject") or name, row.get("source") or name.partition("_")[0]
             sequence = row.get("sequence", "")
             cases.append(Case(name, volumes[name][0], files[0], subject, sequence, source, masks.get(name)))
     return cases, {name: path for name, path in scans.items() if scan_name(path) not in annotations}, problems
 
 
-def _details(table: Path) -> dict[str, dict[str, str]]:
+def _details(table: Path, scans: Mapping[str, Path]) -> dict[str, dict[str, str]]:
+    """Each case's row. One that has its very name comes before one that merely fits."""
     if not table.exists():
         return {}
     columns = {name: name for name in ("case", "subject", "sequence", "source")}
-    rows = read_table(table, columns, lambda names: "case" in names, "a column named case")
-    return {folded(row["case"]): row for _, row in rows} | {row["case"]: row for _, row in rows}
+    rows = {row["case"]: row for _, row in read_table(table, columns, {"case"}.issubset, "a column named case")}
+    return {name: rows[written] for written, names in matching_scans(rows, scans).items() for name in names} | rows

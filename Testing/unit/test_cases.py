@@ -60,5 +60,8 @@ def test_cases_that_are_set_aside_are_neither_listed_nor_faulted(tmp_path):
     touch(tmp_path, "a.nii", "a.mrk.json", "b#2.nii", "b#2.mrk.json", "lone.mrk.json")
     (tmp_path / "aside.txt").write_text("# Wrong\r\nb#2  # one level off\r\n\r\nlone\r\nelsewhere\r\n", "utf-8-sig")
     assert [case.name for case in find_cases(tmp_path, read_case_names(tmp_path / "aside.txt"))] == ["a"]
+    touch(tmp_path, "é.nii", "é.mrk.json")
+    (tmp_path / "aside.txt").write_text("é\nb#2.nii\nlone", "cp1252")
+    assert [case.name for case in find_cases(tmp_path, read_case_names(tmp_path / "aside.txt"))] == ["a"]
     with pytest.raises(AnnotationError, match="except those set aside"):
-        find_cases(tmp_path, ["a", "b#2", "lone"])
+        find_cases(tmp_path, ["a", "b#2", "lone", "é"])

@@ -71,6 +71,24 @@ def test_a_row_must_fit_one_scan_only_and_rows_for_none_are_reported(read):
         read("scan,level,R,A,S\nt2.nii,L4,1,2,3").assigned(scans)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name", "other"),
+    [
+        ("cp1252", "Müller", "Möller"),
+        ("cp850", "Peña", "Peça"),
+        ("cp1250", "Dvořák", "Dvošák"),
+        ("cp1251", "Иванов", "Петров"),
+        ("cp932", "表田", "山田"),
+    ],
+)
+def test_a_name_in_a_code_page_fits_its_own_scan_and_no_other(read, encoding, name, other):
+    file = read(f"scan,level,R,A,S\n{name.upper()},L4,1,2,3", encoding)
+    scans = {each: Path(f"/data/{each}.nii") for each in (name, other)}
+    assert file.assigned(scans) == ({name: {"L4": (1, 2, 3)}}, [])
+    with pytest.raises(SpineLabelError, match="names none of the scans"):
+        file.assigned({other: scans[other]})
+
+
 def test_markups_give_their_centres_as_seeds_and_no_misspelt_seed_is_dropped(tmp_path):
     path = tmp_path / "a.mrk.json"
     write_annotation(Annotation({"L4/L5": (1, 2, 3)}, {"L4": (1, 2, 20)}, {"L4": (1, -20, 20)}), path)

@@ -14,7 +14,7 @@ from spine_label.batch.store import Store
 from spine_label.correcting import Outcome
 from spine_label.errors import AnnotationError
 from spine_label.model import Model
-from spine_label.reading.text import read_table
+from spine_label.reading.tables import read_table
 
 CONFIRM, OTHER_COUNT = "confirm", "other count"
 OUTDATED = "A decision was made on an earlier result of this scan and is not applied; decide again."

@@ -12,8 +12,9 @@ from spine_label.batch.records import UNMATCHED, SummaryRow
 from spine_label.batch.sources import Study
 from spine_label.errors import SeedError
 from spine_label.image.geometry import Point
+from spine_label.reading.matching import matching_scans
 from spine_label.reading.names import SCAN_ENDINGS, ending_of
-from spine_label.reading.seeds import SeedFile, add_seed, matching_scans, parse_seed
+from spine_label.reading.seeds import SeedFile, add_seed, parse_seed
 
 # Comparing each name with all of a large cohort takes a while.
 _MOST_HINTS = 20
@@ -68,7 +69,8 @@ def unmatched_rows(strangers: Sequence[str], table: str, studies: Sequence[Study
     """A row for each name in a table that is probably mistyped. The folders above a scan are left out."""
     keys, rows = [source.key for study in studies for source in study], list[SummaryRow]()
     for written in strangers:
-        name = PureWindowsPath(written).name if PureWindowsPath(written).anchor else written
+        is_absolute = PureWindowsPath(written).anchor and not written.startswith("\\x")
+        name = PureWindowsPath(written).name if is_absolute else written
         near = (
             get_close_matches(name.removesuffix(ending_of(Path(name), SCAN_ENDINGS)), keys, 1)
             if len(rows) < _MOST_HINTS

@@ -13,8 +13,8 @@ from spine_label.batch.records import CHECKED, DOUBTFUL, FAILED, LABELED, STATUS
 from spine_label.batch.saving import LEVEL_COLUMNS
 from spine_label.batch.store import LEVELS, RECORDS, Store
 from spine_label.batch.summary_page import write_summary_page
+from spine_label.reading.matching import folded
 from spine_label.reading.names import scan_name
-from spine_label.reading.text import folded
 from spine_label.writing.atomic import atomic_paths, atomic_text, refuse_existing, write_text
 from spine_label.writing.table import write_table
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from spine_label.errors import AnnotationError
 from spine_label.image.geometry import LPS_RAS, Point, as_point
-from spine_label.reading.text import DELIMITERS, number, read_text, split_rows
+from spine_label.reading.tables import DELIMITERS, number, split_rows
+from spine_label.reading.text import read_text
 
 _TO_RAS = {"RAS": abs(LPS_RAS), "0": abs(LPS_RAS), "LPS": LPS_RAS, "1": LPS_RAS}
 _MM_PER_UNIT = {"mm": 1.0, "um": 0.001, "cm": 10.0, "m": 1000.0}

@@ -1,8 +1,7 @@
 """Seeds from markups files and from tables."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,9 +9,9 @@ from spine_label.anatomy import Numbering, level_name
 from spine_label.errors import LevelError, SeedError
 from spine_label.image.geometry import LPS_RAS, Point, as_point
 from spine_label.reading.annotation import annotation_of, misnamed, parse_label
-from spine_label.reading.names import scan_name
+from spine_label.reading.matching import matching_scans
 from spine_label.reading.point_files import read_marks
-from spine_label.reading.text import folded, number, read_table, spellings
+from spine_label.reading.tables import number, read_table
 
 _COUNTS = ("lumbar", "thoracic")
 _WHOLE_NUMBER = re.compile(r"'?(\d+)([.,]0*)?")
@@ -64,25 +63,12 @@ class SeedFile:
         return found
 
     def _keys(self, scans: Mapping[str, Path]) -> dict[str, str]:
-        matches = matching_scans(self.by_scan, scans)
+        matches = matching_scans(self.by_scan, scans) | ({"": sorted(scans)} if "" in self.by_scan else {})
         for written, keys in matches.items():
             if len(keys) > 1:
                 problem = f"{written!r} could be {keys[0]} or {keys[1]}" if written else "its seeds name no scan"
                 raise SeedError(f"{self.path}: {problem}; give each scan's path in a column named scan.")
         return {written: keys[0] for written, keys in matches.items() if keys}
-
-
-def matching_scans(names: Iterable[str], scans: Mapping[str, Path]) -> dict[str, list[str]]:
-    """The keys of the scans that each name fits: as a key, or as the end of a path with or without its ending."""
-    index = defaultdict(set)
-    for key, path in scans.items():
-        parts = (*path.absolute().parts[1:-1], scan_name(path))
-        tails = ["/".join(parts[start:]) for start in range(len(parts))]
-        ending = path.name[len(parts[-1]) :]
-        for name in (key, *tails, *(tail + ending for tail in tails)):
-            for spelling in spellings(name):
-                index[spelling].add(key)
-    return {name: [name] if name in scans else sorted(index[folded(name)] if name else scans) for name in names}
 
 
 def parse_seed(text: str) -> tuple[str, Point]:
