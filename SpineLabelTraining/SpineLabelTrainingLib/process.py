@@ -19,7 +19,7 @@ _STOP_MILLISECONDS = 10_000
 
 
 class TrainingProcess:
-    """Runs `spine_label.training.job`, which stops as soon as its job file is gone.
+    """Runs `spine_label.cli.training_job`, which stops as soon as its job file is gone.
 
     Killing the process would not do: `PythonSlicer` is only a launcher, and its child would train on.
     """
@@ -50,7 +50,7 @@ class TrainingProcess:
         job = {"folder": str(data.absolute()), "directory": str(directory.absolute()), "settings": settings}
         (folder / "job.json").write_text(json.dumps(job | {"hold_out": hold_out, "overwrite": overwrite}), "utf-8")
         self.state, self._pending, self._started = {"fraction": 0, "step": "Starting"}, b"", time.monotonic()
-        arguments = ["-u", "-m", "spine_label.training.job", str(folder / "job.json")]
+        arguments = ["-u", "-m", "spine_label.cli.training_job", str(folder / "job.json")]
         self._process.start(shutil.which("PythonSlicer") or "PythonSlicer", arguments)
         if not self._process.waitForStarted():
             shutil.rmtree(folder)

@@ -27,7 +27,7 @@ class ResultsSection(Section):
 
     @property
     def _outcome(self) -> dict[str, Any]:
-        """As `spine_label.training.job` gives it."""
+        """As `spine_label.cli.training_job` gives it."""
         return json.loads(self.logic.outcome or "{}")
 
     def refresh(self) -> None:

@@ -12,12 +12,11 @@ from spine_label.annotations.annotation import Annotation
 from spine_label.annotations.examples import load_examples
 from spine_label.annotations.fingerprint import fingerprint
 from spine_label.cases import find_cases
-from spine_label.cli import main
+from spine_label.cli import main, training_job
 from spine_label.evaluation.folds import Fold, cross_validate
 from spine_label.evaluation.held_out import with_figures
 from spine_label.evaluation.runs import evaluate
 from spine_label.model import load_model, save_model
-from spine_label.training import job
 from spine_label.writing.markups import write_annotation
 
 NOTE = "The network was trained on 1 of the 2 scans"
@@ -59,7 +58,7 @@ def test_python_and_the_card_leave_it_out_but_a_method_without_a_network_counts_
 
 
 def test_cross_validation_learns_from_a_seen_scan_and_never_tests_on_it(folder, model, monkeypatch):
-    monkeypatch.setattr("spine_label.training.cross_validation.load_model", lambda: model)
+    monkeypatch.setattr("spine_label.evaluation.folds.load_model", lambda: model)
     new, seen = find_cases(folder)
     assert [run.case for run in cross_validate([Fold([new], [seen]), Fold([seen], [new])], seeds="none")] == [new]
 
@@ -69,4 +68,4 @@ def test_the_module_holds_out_neither_a_seen_scan_nor_a_models_draft(data, folde
     draft = Annotation.from_labeling(label(scan))
     draft.descriptions = dict.fromkeys(draft.descriptions, "model-labelled")
     write_annotation(draft, folder / "unconfirmed.mrk.json")
-    assert job._held_out_subjects(load_examples(find_cases(folder)), model) == {"new"}
+    assert training_job._held_out_subjects(load_examples(find_cases(folder)), model) == {"new"}

@@ -111,7 +111,7 @@ def test_an_interrupted_training_leaves_the_former_model_and_no_process(host, us
 def test_the_worker_ends_when_slicer_is_gone(user, tmp_path):
     job = {"folder": str(user.folder), "directory": str(tmp_path / "new"), "settings": {}, "hold_out": False}
     (tmp_path / "job.json").write_text(json.dumps(job | {"overwrite": False}))
-    command = [sys.executable, "-m", "spine_label.training.job", tmp_path / "job.json"]
+    command = [sys.executable, "-m", "spine_label.cli.training_job", tmp_path / "job.json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as worker:
         worker.stdout.readline()
         worker.stdout.close()

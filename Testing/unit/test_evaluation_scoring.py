@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,11 +102,6 @@ def test_a_cervical_disc_is_found_within_6_mm():
     neck = Annotation.from_labeling(column(range(16, 20)))
     assert run(column(range(16, 20), (0, 5.9, 0)), neck).right
     assert run(column(range(16, 20), (0, 6.1, 0)), neck).missed == ["C7/T1", "C6/C7"]
-
-
-def test_evaluation_does_not_import_training():
-    script = "import spine_label.evaluation.folds, spine_label.evaluation.held_out, sys; print(*sys.modules)"
-    assert "spine_label.training" not in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
 def test_the_summary_groups_runs_and_bins_confidence(truth):

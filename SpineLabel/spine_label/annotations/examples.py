@@ -19,9 +19,6 @@ from spine_label.reading.annotation import read_annotation
 from spine_label.reading.scan import read_scan
 from spine_label.spine import Spine
 
-# A scan narrower than this does not show both sides of a disc.
-_FULL_WIDTH_MM = 40.0
-
 
 @dataclass(frozen=True)
 class Example:
@@ -44,7 +41,7 @@ class Example:
 
     @property
     def is_volume(self) -> bool:
-        return bool(self.volume.extent[0] >= _FULL_WIDTH_MM)
+        return self.volume.is_full_width
 
 
 def load_examples(cases: Sequence[Case], progress: Progress = silent) -> list[Example]:

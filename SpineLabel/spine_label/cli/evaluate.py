@@ -45,7 +45,6 @@ def run(arguments: argparse.Namespace) -> int:
     from spine_label.evaluation.runs import evaluate, unseen_cases
     from spine_label.evaluation.summary import figure_rows, summarize
     from spine_label.model import load_model
-    from spine_label.training.cross_validation import cross_validate
     from spine_label.writing.atomic import refuse_existing
 
     if arguments.output and arguments.output.is_file():
@@ -66,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     options = {"seeds": arguments.seeds, "random_seed": arguments.random_seed, "jobs": arguments.jobs}
     with progress_bar() as progress, _left_out() as notes:
         if splits:
-            runs = cross_validate(splits, arguments.method, model.settings, progress=progress, **options)
+            runs = folds.cross_validate(splits, arguments.method, model.settings, progress=progress, **options)
         else:
             unseen = unseen_cases(each_example(cases), arguments.method, model)
             runs = evaluate(unseen, arguments.method, model, progress=progress, **options)

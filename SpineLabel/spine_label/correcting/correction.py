@@ -32,7 +32,7 @@ class Correction:
     def __init__(self, outcome: Outcome) -> None:
         self._before, self._said = outcome.labeling, outcome.instructions
         level = self._said.numbering.level
-        self._marks = {name: Pin(level(name), found.center) for name, found in self._before.levels.items()}
+        self._pins = {name: Pin(level(name), found.center) for name, found in self._before.levels.items()}
         for pin in self._said.pins:
             self._set(self._said.name(pin.level) or str(pin.position), pin)
 
@@ -51,35 +51,35 @@ class Correction:
 
     def rename(self, name: str, new_name: str) -> None:
         name, level = self._key(name), self._said.numbering.level(new_name)
-        if level.is_disc != self._marks[name].level.is_disc:
+        if level.is_disc != self._pins[name].level.is_disc:
             raise LevelError(f"{name} cannot be named {new_name}: a disc is named like L4/L5, and a vertebra like L4.")
-        self._renumber(level.number - self._marks[name].level.number, lambda _: True)
-        self._set(name, replace(self._marks[name], named=True))
+        self._renumber(level.number - self._pins[name].level.number, lambda _: True)
+        self._set(name, replace(self._pins[name], named=True))
 
     def move(self, name: str, position: Point) -> None:
         """A point dropped on another level gives that level its name."""
         name, position = self._key(name), _point(position, name)
-        level = self._marks[name].level
+        level = self._pins[name].level
         if (other := self._at(position, level.is_disc)) not in (None, name):
             self.rename(other, self._said.numbering.name(level))
-            if not self._marks[name].exact:
-                self._marks[name] = replace(self._marks[name], named=False)
+            if not self._pins[name].exact:
+                self._pins[name] = replace(self._pins[name], named=False)
             name = other
         self._said = self._said.restoring(position, reach_at(self._before, position))
-        self._marks[name] = replace(self._marks[name], position=position, exact=True)
+        self._pins[name] = replace(self._pins[name], position=position, exact=True)
 
     def add(self, position: Point, *, is_disc: bool = True, name: str | None = None) -> None:
         position = _point(position, name or "to add")
         if not (key := self._at(position, is_disc)):
             number = self._make_room(position) if is_disc else self._vertebra_number(position)
-            self._marks[key := str(position)] = Pin(Level(number, is_disc), position)
+            self._pins[key := str(position)] = Pin(Level(number, is_disc), position)
         self.move(key, position)
         if name:
             self.rename(key, name)
 
     def delete(self, name: str) -> None:
         name = self._key(name)
-        anchor, gone = self._anchor(), self._marks.pop(name)
+        anchor, gone = self._anchor(), self._pins.pop(name)
         place = self._before.levels[name].center if name in self._before.levels else gone.position
         if gone.level.is_disc:
             self._said = replace(self._said, deleted_discs=(*self._said.deleted_discs, place))
@@ -119,47 +119,45 @@ class Correction:
 
     def follow(self, labeler: Labeler) -> Outcome:
         """Label the scan with the edits. A confirmation lasts while every disc keeps its name."""
-        pins = tuple(mark for mark in self._marks.values() if mark.exact or mark.named or mark.inherited)
+        pins = tuple(pin for pin in self._pins.values() if pin.exact or pin.named or pin.inherited)
         outcome, before = replace(self._said, pins=pins).follow(labeler), self._before
         names = [name_near(before, disc.center, is_disc=True) for disc in outcome.labeling.discs.values()]
         is_unchanged = names == list(before.discs) == list(outcome.labeling.discs)
         return outcome.confirm(before.confirmed_by) if before.confirmed and is_unchanged else outcome
 
     def _key(self, name: str) -> str:
-        if (key := level_name(name) or name) not in self._marks:
+        if (key := level_name(name) or name) not in self._pins:
             raise LevelError(f"The result has no level {name}.")
         return key
 
-    def _set(self, key: str, mark: Pin) -> None:
-        self._marks.pop(key, None)
-        self._marks[key] = mark
+    def _set(self, key: str, pin: Pin) -> None:
+        self._pins.pop(key, None)
+        self._pins[key] = pin
 
     def _at(self, position: Point, is_disc: bool) -> str | None:
-        alike = ((dist(at.position, position), key) for key, at in self._marks.items() if at.level.is_disc == is_disc)
+        alike = ((dist(at.position, position), key) for key, at in self._pins.items() if at.level.is_disc == is_disc)
         distance, key = min(alike, default=(inf, None))
         return key if distance <= reach_at(self._before, position) else None
 
     def _discs(self) -> dict[str, Pin]:
         """From the lowest up."""
-        discs = [(key, mark) for key, mark in self._marks.items() if mark.level.is_disc and self._said.name(mark.level)]
+        discs = [(key, pin) for key, pin in self._pins.items() if pin.level.is_disc and self._said.name(pin.level)]
         return dict(sorted(discs, key=lambda item: item[1].level))
 
     def _anchor(self) -> Pin | None:
-        return next(
-            (mark for mark in reversed(self._marks.values()) if mark.named and self._said.name(mark.level)), None
-        )
+        return next((pin for pin in reversed(self._pins.values()) if pin.named and self._said.name(pin.level)), None)
 
     def _ensure_a_name(self) -> None:
         if not self._anchor():
             if not (discs := list(self._discs())):
                 raise LevelError("That would leave no disc.")
             middle = discs[len(discs) // 2]
-            self._set(middle, replace(self._marks[middle], named=True))
+            self._set(middle, replace(self._pins[middle], named=True))
 
     def _renumber(self, change: int, applies: Callable[[Level], bool]) -> None:
-        for key, mark in self._marks.items():
-            if applies(mark.level):
-                self._marks[key] = replace(mark, level=Level(mark.level.number + change, mark.level.is_disc))
+        for key, pin in self._pins.items():
+            if applies(pin.level):
+                self._pins[key] = replace(pin, level=Level(pin.level.number + change, pin.level.is_disc))
 
     def _change_count(self, change: int, height: float, anchor: Pin | None) -> None:
         """There is one disc more, or less, at this height."""
@@ -176,7 +174,7 @@ class Correction:
         below = [key for key, disc in discs.items() if disc.position[2] < position[2]]
         if 0 < len(below) < len(discs):
             self._change_count(1, discs[below[-1]].level.number + 0.25, self._anchor())
-            return self._marks[below[-1]].level.number + 1
+            return self._pins[below[-1]].level.number + 1
         end, *others = reversed(discs.values()) if below else discs.values()
         step = dist(end.position, others[0].position) if others else usual_step(self._said.numbering.name(end.level))
         levels = max(round(dist(end.position, position) / step), 1)

@@ -23,6 +23,7 @@ SLICE_MM = 4.0
 # Smaller turns of the field of view are within what training covers, and not worth blurring the image for.
 _LARGEST_TILT = np.radians(10)
 _MOST_VOXELS = 80e6
+_FULL_WIDTH_MM = 40.0
 _CT_WINDOW, _SAMPLE_SIZE = (-250.0, 750.0), 100_000
 _AROUND_MM = np.array([[0, down, back] for down in (-1, 1) for back in (-6, -3, 0, 3, 6)])
 
@@ -61,6 +62,11 @@ class Volume:
     def extent(self) -> Array:
         """The last voxel's centre in grid millimetres."""
         return (np.array(self.voxels.shape) - 1) * self.spacing
+
+    @property
+    def is_full_width(self) -> bool:
+        """Whether it shows both sides of a disc, so that the disc's middle is known from left to right too."""
+        return bool(self.extent[0] >= _FULL_WIDTH_MM)
 
     def to_ras(self, points: ArrayLike) -> Array:
         return np.asarray(points) @ self.axes.T + self.origin

@@ -1,4 +1,4 @@
-"""Training for the Slicer module: `python -m spine_label.training.job JOB.json` prints one JSON object a line.
+"""Training for the Slicer module: `python -m spine_label.cli.training_job JOB.json` prints one JSON object a line.
 
 The job has `folder`, `directory`, `settings`, `hold_out` and `overwrite`. Deleting its file cancels it.
 """
