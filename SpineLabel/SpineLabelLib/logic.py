@@ -20,6 +20,7 @@ from spine_label.demo.samples import SAMPLES
 from spine_label.demo.synthetic import synthetic_scan
 from spine_label.errors import ScanError, SeedError, SpineLabelError
 from spine_label.image.geometry import Point
+from spine_label.reading.working_scan import WorkingScan
 from SpineLabelLib import drawing, scene_format
 from SpineLabelLib.markups import NamedPoint, read_points
 from SpineLabelLib.options import Option
@@ -36,6 +37,14 @@ class Computed(NamedTuple):
     volume_state: object
     outcome: Outcome
     normalised: sitk.Image | None
+
+
+class _Copy(NamedTuple):
+    """A volume in world coordinates. `working` gives the same every time, and may be called in any thread."""
+
+    volume_state: object
+    image: sitk.Image
+    working: Callable[[], WorkingScan]
 
 
 class SpineLabelLogic(ScriptedLoadableModuleLogic):
@@ -57,7 +66,7 @@ class SpineLabelLogic(ScriptedLoadableModuleLogic):
         super().__init__()
         self.hidden = False
         self._tools: dict[object, tuple[object, Callable[[], Any]]] = {}
-        self._image: tuple[object, sitk.Image] | None = None
+        self._copy: _Copy | None = None
 
     @property
     def volume(self) -> slicer.vtkMRMLScalarVolumeNode | None:
@@ -140,16 +149,21 @@ class SpineLabelLogic(ScriptedLoadableModuleLogic):
         model = self.model
         key = (state_of(volume), options, model, model and model.exists() and model.stat().st_mtime_ns)
         if kind not in self._tools or self._tools[kind][0] != key:
-            # Only the latest scan's is kept: it takes more memory than the scan.
-            self._tools[kind] = key, cache(partial(kind, self.image(volume), model=model, **options))
+            working = self._copy_of(volume).working
+            self._tools[kind] = key, cache(lambda: kind(working(), model=model, **options))
         return self._tools[kind][1]
 
     def image(self, volume: slicer.vtkMRMLScalarVolumeNode) -> sitk.Image:
         """The scan in world coordinates. One copy serves all work on it."""
-        if not self._image or self._image[0] != state_of(volume):
+        return self._copy_of(volume).image
+
+    def _copy_of(self, volume: slicer.vtkMRMLScalarVolumeNode) -> _Copy:
+        """Only the latest scan's is kept: with its tools it takes more memory than the scan."""
+        if not self._copy or self._copy.volume_state != state_of(volume):
             self.forget_scans()
-            self._image = state_of(volume), volume_to_image(volume)
-        return self._image[1]
+            image = volume_to_image(volume)
+            self._copy = _Copy(state_of(volume), image, cache(partial(WorkingScan.of, image)))
+        return self._copy
 
     def accept(self, computed: Computed, *, record: bool = True) -> ScanResult:
         volume = computed.volume
@@ -194,7 +208,7 @@ class SpineLabelLogic(ScriptedLoadableModuleLogic):
             self.getParameterNode().Modified()
 
     def forget_scans(self) -> None:
-        self._tools, self._image = {}, None
+        self._tools, self._copy = {}, None
 
 
 def seeds_in(points: slicer.vtkMRMLMarkupsNode) -> dict[str, NamedPoint]:

@@ -59,16 +59,18 @@ class Numbering:
         junctions = (0, 2, self.lumbar, self.lumbar + 1, self.lumbar + self.thoracic + 1, len(self.discs))
         return np.rint(np.interp(range(len(self.discs) + 1), junctions, (0, 2, 5, 6, 18, 23))).astype(int)
 
+    @cached_property
+    def _levels(self) -> dict[str, Level]:
+        named = (*self.discs.items(), *self.vertebrae.items())
+        return {name: Level(number, is_disc(name)) for number, name in named}
+
     def name(self, level: Level) -> str:
         return (self.discs if level.is_disc else self.vertebrae)[level.number]
 
     def level(self, text: str) -> Level:
         """Understand `L4`, `L4/L5`, `l4-l5`, `L4-5` or `Th12`."""
-        spelled = _spell(text)
-        for is_disc, names in ((True, self.discs), (False, self.vertebrae)):
-            for number, name in names.items():
-                if name == spelled:
-                    return Level(number, is_disc)
+        if level := self._levels.get(_spell(text)):
+            return level
         raise LevelError(
             f"{text!r} is no level of a spine with {self.lumbar} lumbar and {self.thoracic} thoracic vertebrae; "
             "write a vertebra like L4 or a disc like L4/L5."

@@ -14,12 +14,13 @@ from spine_label.correcting.doubting import as_doubtful_as, doubting_odd_steps
 from spine_label.default.pipeline import DefaultMethod
 from spine_label.errors import SpineLabelError
 from spine_label.image.geometry import as_point
-from spine_label.image.volume import Volume, working_volume
+from spine_label.image.volume import Volume
 from spine_label.model import Model, load_model
 from spine_label.published.local_etm import LocalEtmMethod
 from spine_label.published.thesis import ThesisEtmMethod, ThesisMethod
 from spine_label.reading.masks_as_scans import refuse_mask
-from spine_label.reading.scan import Scan, chosen_series, read_scan
+from spine_label.reading.scan import Scan, chosen_series
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.result import Labeling
 
 
@@ -45,7 +46,7 @@ class Labeler:
 
     def __init__(
         self,
-        scan: Scan,
+        scan: Scan | WorkingScan,
         *,
         method: str = "default",
         model: str | Path | Model | None = None,
@@ -55,9 +56,9 @@ class Labeler:
         if method not in METHODS:
             raise SpineLabelError(f"There is no method {method!r}; choose from {', '.join(METHODS)}.")
         loaded = model if isinstance(model, Model) else load_model(model)
-        image = read_scan(scan, series=series, frame=frame)
-        refuse_mask(image)
-        self._volume, self._series = working_volume(image), chosen_series(image)
+        working = WorkingScan.of(scan, series=series, frame=frame)
+        refuse_mask(working.image)
+        self._volume, self._series = working.volume, chosen_series(working.image)
         self._method_name, self._model = method, loaded.checksum
         self._method = METHODS[method](self._volume, loaded)
 
@@ -121,7 +122,7 @@ def label(
     """Name the discs and vertebrae of a scan, given as a path or a SimpleITK image.
 
     `seeds` maps level names to RAS points, such as `{"L4/L5": (r, a, s)}`; without any, levels are counted from the
-    sacrum. `series` chooses among a DICOM folder's series and `frame` among a 4D file's frames.
+    sacrum or C2. `series` chooses among a DICOM folder's series and `frame` among a 4D file's frames.
     Bad input raises `SpineLabelError`.
     """
     labeler = Labeler(scan, method=method, model=model, series=series, frame=frame)

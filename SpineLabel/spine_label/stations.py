@@ -11,12 +11,13 @@ from spine_label.anatomy import Numbering
 from spine_label.constraints import CLICK_MM, Seeds, coordinates
 from spine_label.errors import ScanError, SeedError, SpineLabelError
 from spine_label.image.stitching import show_the_same, stitched
-from spine_label.image.volume import Volume, working_volume
+from spine_label.image.volume import Volume
 from spine_label.labeler import Labeler
 from spine_label.model import Model, load_model
 from spine_label.reading.masks_as_scans import refuse_mask
 from spine_label.reading.provenance import provenance
-from spine_label.reading.scan import Scan, chosen_series, read_scan
+from spine_label.reading.scan import Scan, chosen_series
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.result import Labeling
 
 # Stations need not be in exactly the same plane.
@@ -44,7 +45,7 @@ class _Station:
 
 
 def label_stations(
-    scans: Sequence[Scan],
+    scans: Sequence[Scan | WorkingScan],
     seeds: Seeds | None = None,
     *,
     method: str = "default",
@@ -61,12 +62,11 @@ def label_stations(
         raise ScanError("No station was given.")
     numbering, loaded = Numbering(lumbar, thoracic), model if isinstance(model, Model) else load_model(model)
     stations, done = [], {}
-    for index, image in enumerate(map(read_scan, scans)):
+    for index, scan in enumerate(map(WorkingScan.of, scans)):
+        image = scan.image
         try:
             refuse_mask(image)
-            stations.append(
-                _Station(index, working_volume(image), provenance(image).frame_of_reference, chosen_series(image))
-            )
+            stations.append(_Station(index, scan.volume, provenance(image).frame_of_reference, chosen_series(image)))
         except ScanError as error:
             done[index] = Labeling({}, {}, [str(error)], numbering)
     points = {
@@ -76,8 +76,9 @@ def label_stations(
     groups = _joined(stations)
     for group, own in zip(groups, _seeds_by_group(groups, points), strict=True):
         try:
-            image = stitched([station.volume for station in group]).to_image()
-            whole = Labeler(image, method=method, model=loaded).label(own, lumbar=lumbar, thoracic=thoracic)
+            volume = stitched([station.volume for station in group])
+            labeler = Labeler(WorkingScan(volume.to_image(), volume), method=method, model=loaded)
+            whole = labeler.label(own, lumbar=lumbar, thoracic=thoracic)
             done |= {station.index: _part(whole, station, group, own) for station in group}
         except (ScanError, SeedError) as error:
             reason = _NOT_CARRIED if isinstance(error, SeedError) and len(groups) > 1 and not own else str(error)

@@ -142,3 +142,10 @@ def test_a_slice_that_was_left_empty_is_not_passed_over(tmp_path):
     last.rename(last.with_suffix(".dcm")).write_bytes(b"")
     with pytest.raises(ScanError, match="truncated"):
         read_scan(tmp_path)
+
+
+def test_the_same_bytes_in_two_character_sets_are_two_descriptions(tmp_path):
+    for number, (character_set, description) in enumerate((("ISO_IR 100", "ä"), ("ISO_IR 144", "ф")), 1):
+        write_series(small_scan(number), tmp_path, number, description, SpecificCharacterSet=character_set)
+    assert_same_scan(read_scan(tmp_path, series="ä"), small_scan(1))
+    assert_same_scan(read_scan(tmp_path, series="ф"), small_scan(2))

@@ -8,6 +8,7 @@ from spine_label.annotations.as_spine import annotated_spine
 from spine_label.default.detector import reduced
 from spine_label.demo.synthetic import synthetic_spine
 from spine_label.image.geometry import LPS_RAS, Cylinder
+from spine_label.image.resampling import resampled
 from spine_label.image.volume import Volume, working_volume
 
 
@@ -44,6 +45,21 @@ def test_the_working_grid_is_head_up_within_its_slices(seed):
     left, down, back = working_volume(blob_scan(np.random.default_rng(seed))[0]).axes.T
     assert left[0] < 0
     assert abs(np.degrees(np.arctan2(back[2], -down[2]))) <= 10
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_resampling_is_a_tent_along_each_axis_however_the_voxels_lie_in_memory(seed):
+    random = np.random.default_rng(seed)
+    stored = random.integers(-1000, 1000, random.choice((1, 2, 17, 45), 3), np.int16)
+    voxels = np.flip(stored.transpose(random.permutation(3)), tuple(np.flatnonzero(random.random(3) < 0.5)))
+    steps, expected = random.choice((0.4, 1, 1.7, 2, 5.3), 3), voxels.astype(float)
+    found = resampled(voxels, steps)
+    for count, new_count, step in zip(voxels.shape, found.shape, steps, strict=True):
+        assert new_count == 1 or abs(new_count - count / step) < 0.502
+        old, new = (np.arange(each) - (each - 1) / 2 for each in (count, new_count))
+        tents = (1 - abs(old[:, None] - step * new) / max(step, 1)).clip(0)
+        expected = np.tensordot(expected, tents / tents.sum(axis=0), (0, 0))
+    assert np.abs(found - expected).max() < 0.01
 
 
 def test_the_distance_to_a_cylinder_is_to_its_face_its_side_or_its_rim():

@@ -17,6 +17,8 @@ from spine_label.batch.bids import find_studies
 from spine_label.batch.job import Options, label_study
 from spine_label.batch.sources import find_sources, group_stations
 from spine_label.cli import main
+from spine_label.image.volume import working_volume
+from spine_label.reading import working_scan
 from spine_label.version import VERSION
 from spine_label.writing.atomic import atomic_path, atomic_paths
 from spine_label.writing.export import FORMATS
@@ -50,6 +52,15 @@ def test_one_scans_former_outputs_follow_a_new_labeling_or_stay_as_they_all_were
     assert contents() == before
     assert main([*one, "--overwrite", seed("L3/L4", "L4/L5")]) == 0
     assert [path for path, content in contents().items() if content == before[path]] == []
+
+
+@pytest.mark.parametrize("scans", ["in", "in/a.nii"])
+def test_names_and_masks_share_one_resampling(monkeypatch, scans):
+    resampled = []
+    monkeypatch.setattr(working_scan, "working_volume", lambda scan: resampled.append(scan) or working_volume(scan))
+    cohort("a")
+    assert main(["label", scans, "-o", "out"]) == 0
+    assert len(resampled) == 1
 
 
 def test_a_mask_beside_the_scan_is_not_replaced_unasked():

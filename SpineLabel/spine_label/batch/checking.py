@@ -6,8 +6,6 @@ from datetime import date
 from math import dist
 from pathlib import Path
 
-import SimpleITK as sitk
-
 from spine_label.anatomy import is_disc, numbering_of
 from spine_label.batch.naming import name_stations
 from spine_label.batch.records import CHECKED, Record, checksum
@@ -21,6 +19,7 @@ from spine_label.labeler import Labeler
 from spine_label.model import Model
 from spine_label.reading.annotation import parse_label
 from spine_label.reading.point_files import read_marks
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.result import Labeling
 
 _SAME_PLACE_MM = 0.01
@@ -36,7 +35,7 @@ def has_new_edits(store: Store, record: Record) -> bool:
     return checksum(store.output(record.name, "markups")) not in ("", record.written["markups"], record.markups_taken)
 
 
-def take_up_markups(store: Store, record: Record, image: sitk.Image, model: Model) -> Record:
+def take_up_markups(store: Store, record: Record, scan: WorkingScan, model: Model) -> Record:
     """Make the other outputs agree with markups that were edited elsewhere."""
     path, before = store.output(record.name, "markups"), Outcome.from_json(record.outcome)
     record, points = replace(record, markups_taken=checksum(path)), _centres(path)
@@ -49,16 +48,16 @@ def take_up_markups(store: Store, record: Record, image: sitk.Image, model: Mode
         correction.count(numbering_of(names))
     for discs in (True, False):
         correction.take_points([each for each in points if is_disc(each[0]) == discs], discs=discs)
-    outcome = correction.follow(Labeler(image, method=record.method, model=model))
+    outcome = correction.follow(Labeler(scan, method=record.method, model=model))
     # If one point was renamed and the others are counted from it, the markups must follow too.
     is_whole = all(name_near(outcome.labeling, point, is_disc(name)) == name for name, point in points)
     if is_whole:
         outcome = replace(outcome, labeling=_exactly_at(outcome.labeling, dict(points)))
-    return save_result(store, checked(record, "corrected in its markups"), outcome, image, model, keep_markups=is_whole)
+    return save_result(store, checked(record, "corrected in its markups"), outcome, scan, model, keep_markups=is_whole)
 
 
 def follow_checked_stations(
-    store: Store, records: Sequence[Record], image_of: Callable[[Record], sitk.Image], model: Model
+    store: Store, records: Sequence[Record], scan_of: Callable[[Record], WorkingScan], model: Model
 ) -> list[Record]:
     """Count the stations that nobody has touched from those that a person has settled."""
     settled = [Outcome.from_json(each.outcome).labeling for each in records if each.result.status == CHECKED]
@@ -66,9 +65,9 @@ def follow_checked_stations(
     if not settled or not following:
         return list(records)
     middles = [list(labeling.discs.items())[len(labeling.discs) // 2] for labeling in settled]
-    seeds, images = {name: disc.center for name, disc in middles}, [image_of(record) for record in records]
+    seeds, scans = {name: disc.center for name, disc in middles}, [scan_of(record) for record in records]
     try:
-        outcomes = name_stations(images, seeds, settled[0].numbering, records[0].method, model)
+        outcomes = name_stations(scans, seeds, settled[0].numbering, records[0].method, model)
     except SeedError:
         # The stations do not fit together, so each has a count of its own.
         return list(records)
@@ -77,9 +76,9 @@ def follow_checked_stations(
         new.labeling.basis for record, new in zip(records, outcomes, strict=True) if record.result.status == CHECKED
     }
     followed = []
-    for record, outcome, image in zip(records, outcomes, images, strict=True):
+    for record, outcome, scan in zip(records, outcomes, scans, strict=True):
         if record.name in following and outcome.labeling.discs and outcome.labeling.basis in bases:
-            record = save_result(store, record, outcome, image, model)
+            record = save_result(store, record, outcome, scan, model)
         followed.append(record)
     return followed
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import SimpleITK as sitk
-
 from spine_label.batch.checking import checked
 from spine_label.batch.records import Record
 from spine_label.batch.saving import save_result
@@ -15,6 +13,7 @@ from spine_label.correcting import Outcome
 from spine_label.errors import AnnotationError
 from spine_label.model import Model
 from spine_label.reading.tables import read_table
+from spine_label.reading.working_scan import WorkingScan
 
 CONFIRM, OTHER_COUNT = "confirm", "other count"
 OUTDATED = "A decision was made on an earlier result of this scan and is not applied; decide again."
@@ -66,8 +65,8 @@ def is_outdated(record: Record, decisions: Sequence[Decision]) -> bool:
     return bool(decisions and decisions[-1].result and decisions[-1].key not in record.decisions)
 
 
-def apply_decision(store: Store, record: Record, decision: Decision, image: sitk.Image, model: Model) -> Record:
+def apply_decision(store: Store, record: Record, decision: Decision, scan: WorkingScan, model: Model) -> Record:
     before, confirms = Outcome.from_json(record.outcome), decision.choice == CONFIRM
     outcome = before.confirm(decision.by) if confirms else before.use_other_count(decision.by)
     record = checked(record, "confirmed" if confirms else "other count chosen")
-    return save_result(store, replace(record, decisions=[*record.decisions, decision.key]), outcome, image, model)
+    return save_result(store, replace(record, decisions=[*record.decisions, decision.key]), outcome, scan, model)

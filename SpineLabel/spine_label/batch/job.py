@@ -7,8 +7,6 @@ from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import SimpleITK as sitk
-
 from spine_label.batch.checking import follow_checked_stations, has_new_edits, take_up_markups
 from spine_label.batch.decisions import OUTDATED, apply_decision, due, is_outdated
 from spine_label.batch.locks import BusyError
@@ -24,8 +22,9 @@ from spine_label.model.store import INDEX
 from spine_label.reading.memory import OUT_OF_MEMORY, is_out_of_memory
 from spine_label.reading.names import dicom_files
 from spine_label.reading.provenance import provenance
-from spine_label.reading.scan import chosen_series, read_scan
+from spine_label.reading.scan import chosen_series
 from spine_label.reading.stored_voxels import data_files
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.writing.atomic import refuse_existing
 from spine_label.writing.export import refuse_scan_as_output
 
@@ -80,7 +79,7 @@ def record_failure(options: Options, reason: str, study: Study) -> list[Report]:
 class _Job:
     def __init__(self, options: Options, study: Study) -> None:
         self._options, self._study, self._store = options, study, Store(options.output)
-        self._model, self._images = _model(options.model), dict[str, sitk.Image]()
+        self._model, self._scans = _model(options.model), dict[str, WorkingScan]()
         # The description names the model's arrays by their checksum.
         model = ((options.model or SHIPPED_MODEL) / INDEX).read_text("utf-8")
         self._settings = digest([model, options.method])
@@ -95,17 +94,17 @@ class _Job:
             for source, record in zip(self._study, labeled, strict=True)
         ]
         if any(now.outcome != then.outcome for now, then in zip(records, labeled, strict=True)):
-            records = follow_checked_stations(self._store, records, lambda each: self._image(each.name), self._model)
+            records = follow_checked_stations(self._store, records, lambda each: self._scan(each.name), self._model)
         return [
             Report(now.row, labeled is found and now.outcome == then.outcome)
             for now, then in zip(records, found, strict=True)
         ]
 
-    def _image(self, key: str) -> sitk.Image:
-        if key not in self._images:
+    def _scan(self, key: str) -> WorkingScan:
+        if key not in self._scans:
             source = next(source for source in self._study if source.key == key)
-            self._images[key] = read_scan(source.path, series=source.series, frame=self._options.frame)
-        return self._images[key]
+            self._scans[key] = WorkingScan.of(source.path, series=source.series, frame=self._options.frame)
+        return self._scans[key]
 
     def _needs_labeling(self, records: list[Record]) -> bool:
         """A result is replaced unasked only by the answer to its doubt, and never once a person has touched it."""
@@ -126,7 +125,7 @@ class _Job:
     def _is_same_scan(self, source: Source, record: Record) -> bool:
         if not record.outcome or record.files == self._files(source):
             return True
-        return record.voxels == voxel_digest(self._image(source.key))
+        return record.voxels == voxel_digest(self._scan(source.key).image)
 
     def _files(self, source: Source) -> str:
         """Changes whenever the voxels may have."""
@@ -135,22 +134,22 @@ class _Job:
 
     def _label(self, formers: list[Record]) -> list[Record]:
         fresh = [self._fresh(source, former) for source, former in zip(self._study, formers, strict=True)]
-        images = [self._image(source.key) for source in self._study]
+        scans = [self._scan(source.key) for source in self._study]
         try:
-            outcomes = name_levels(self._study, images, self._options.method, self._model)
+            outcomes = name_levels(self._study, scans, self._options.method, self._model)
         except SpineLabelError as error:
             return [self._failed(*each, str(error)) for each in zip(formers, fresh, strict=True)]
         return [
-            save_result(self._store, record, outcome, image, self._model)
+            save_result(self._store, record, outcome, scan, self._model)
             if outcome.labeling.discs
             else self._failed(former, record, " ".join(outcome.labeling.warnings))
-            for former, record, outcome, image in zip(formers, fresh, outcomes, images, strict=True)
+            for former, record, outcome, scan in zip(formers, fresh, outcomes, scans, strict=True)
         ]
 
     def _failed(self, former: Record, fresh: Record, reason: str) -> Record:
         if former.outcome:
             raise OutputError(f"{reason} Its former outputs are kept.")
-        return save_failure(self._store, fresh, reason, self._image(fresh.name))
+        return save_failure(self._store, fresh, reason, self._scan(fresh.name))
 
     def _fresh(self, source: Source, former: Record) -> Record:
         """The record of a new result, with every format that the former one had."""
@@ -162,7 +161,7 @@ class _Job:
                 former_formats(source.path, store.folder / source.key, options.formats) if options.overwrite else []
             )
         self._refuse_strange_files(source, former, options.formats)
-        files, image = self._files(source), self._image(source.key)
+        files, image = self._files(source), self._scan(source.key).image
         row = replace(_blank(source).result, series=chosen_series(image), seeds=" ".join(source.seeds))
         return Record(
             row,
@@ -187,16 +186,16 @@ class _Job:
         store, model, notes = self._store, self._model, []
         record = replace(found, files=self._files(source), failure="", notes=[])
         if has_new_edits(store, record):
-            image = self._image(source.key)
+            scan = self._scan(source.key)
             try:
-                record = take_up_markups(store, record, image, model)
+                record = take_up_markups(store, record, scan, model)
             except OutputError:
                 raise
             except SpineLabelError as error:
                 reason = _without_parents(str(error), self._study, store.folder)
                 notes.append(f"Its edited markups cannot be taken up, so the other outputs differ from them. {reason}")
         if decision := due(record, source.decisions):
-            record = apply_decision(store, record, decision, self._image(source.key), model)
+            record = apply_decision(store, record, decision, self._scan(source.key), model)
         elif is_outdated(record, source.decisions) and not record.result.checked:
             notes.append(OUTDATED)
         wanted = self._options.formats
@@ -204,7 +203,7 @@ class _Job:
         if missing := [
             each for each in wanted if each not in record.formats or not store.output(source.key, each).exists()
         ]:
-            record = add_outputs(store, record, missing, self._image(source.key), model)
+            record = add_outputs(store, record, missing, self._scan(source.key), model)
         if (record := replace(record, notes=notes)) != found:
             store.write(record)
         return record

@@ -15,6 +15,7 @@ from spine_label.correcting import Outcome
 from spine_label.errors import AnnotationError, LevelError, OutputError, ScanError, SeedError
 from spine_label.model import Model, load_model
 from spine_label.reading.scan import read_scan
+from spine_label.reading.working_scan import WorkingScan
 
 
 class ScanNotFoundError(ScanError):
@@ -54,7 +55,7 @@ class ResultsFolder:
         if has_new_edits(self._store, record):
             # Markups that cannot be taken up are kept beside those that `save` writes.
             with suppress(AnnotationError, LevelError, SeedError), self._store.holding(record.stations):
-                record = take_up_markups(self._store, self._record(name), image, self._model)
+                record = take_up_markups(self._store, self._record(name), WorkingScan(image), self._model)
                 self._follow(record)
             write_summary(self._store)
         masks = read_scan(self._store.kept(name, MASKS)) if record.has_edited_masks else None
@@ -72,12 +73,12 @@ class ResultsFolder:
         confirmed = replace(outcome, labeling=labeling).confirm(checked_by or labeling.confirmed_by)
         with self._store.holding(self._record(name).stations):
             record = checked(self._record(name), "reviewed")
-            self._follow(save_result(self._store, record, confirmed, image, self._model, masks=masks))
+            self._follow(save_result(self._store, record, confirmed, WorkingScan(image), self._model, masks=masks))
         write_summary(self._store)
 
     def _follow(self, record: Record) -> None:
         stations = [found for name in record.stations if (found := self._store.read(name))]
-        follow_checked_stations(self._store, stations, self._image, self._model)
+        follow_checked_stations(self._store, stations, lambda each: WorkingScan(self._image(each)), self._model)
 
     def _record(self, name: str) -> Record:
         if not (record := self._store.read(name)):

@@ -17,6 +17,7 @@ from spine_label.measures.angles import lumbar_lordosis
 from spine_label.model import Model
 from spine_label.reading.itk import write_with_itk
 from spine_label.reading.scan import read_scan
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.result import Labeling
 from spine_label.version import PROGRAM
 from spine_label.writing.atomic import atomic_path, write_text
@@ -34,7 +35,7 @@ def save_result(
     store: Store,
     record: Record,
     outcome: Outcome,
-    image: sitk.Image,
+    scan: WorkingScan,
     model: Model,
     *,
     masks: sitk.Image | None = None,
@@ -45,7 +46,7 @@ def save_result(
     if masks is None and record.has_edited_masks:
         masks = renamed(read_scan(store.kept(record.name, MASKS)), Outcome.from_json(record.outcome).labeling, labeling)
     row = _row(record.result, labeling)
-    found = Findings(labeling, image, masks=masks, model=model, annotation=outcome.annotation)
+    found = Findings(labeling, scan, masks=masks, model=model, annotation=outcome.annotation)
     record = replace(record, result=row, outcome=outcome.to_json(), has_edited_masks=masks is not None, failure="")
     formats = [each for each in record.formats if not (each == "markups" and keep_markups)]
     with store.staged(record.name) as (outputs, kept):
@@ -58,18 +59,18 @@ def save_result(
         with Image.open(outputs / store.output(record.name, "picture").name) as picture:
             _write_small(picture, kept / PICTURE)
         if row.other_count:
-            _write_small(check_picture(image, labeling.alternative, show="discs"), kept / OTHER_PICTURE)
+            _write_small(check_picture(scan.image, labeling.alternative, show="discs"), kept / OTHER_PICTURE)
         if masks is not None:
             write_with_itk(found.masks, kept / MASKS)
         write_text(kept / RECORD, record.to_json())
     return record
 
 
-def add_outputs(store: Store, record: Record, formats: Collection[str], image: sitk.Image, model: Model) -> Record:
+def add_outputs(store: Store, record: Record, formats: Collection[str], scan: WorkingScan, model: Model) -> Record:
     """Write more formats of the result that the record holds."""
     outcome = Outcome.from_json(record.outcome)
     masks = store.kept(record.name, MASKS) if record.has_edited_masks else None
-    found = Findings(outcome.labeling, image, masks=masks, model=model, annotation=outcome.annotation)
+    found = Findings(outcome.labeling, scan, masks=masks, model=model, annotation=outcome.annotation)
     with store.staged(record.name) as (outputs, kept):
         record = replace(record, formats=sorted({*record.formats, *formats}))
         record = _write_outputs(store, record, found, formats, outputs)
@@ -77,9 +78,9 @@ def add_outputs(store: Store, record: Record, formats: Collection[str], image: s
     return record
 
 
-def save_failure(store: Store, record: Record, reason: str, image: sitk.Image) -> Record:
+def save_failure(store: Store, record: Record, reason: str, scan: WorkingScan) -> Record:
     """With a picture, which often shows the cause."""
-    _write_small(check_picture(image, None), store.kept(record.name, PICTURE))
+    _write_small(check_picture(scan.image, None), store.kept(record.name, PICTURE))
     store.write(record := replace(record, failure=reason))
     return record
 

@@ -1,6 +1,8 @@
 """The `spine-label` command: a thin caller of the package."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -22,6 +24,8 @@ COMMANDS: tuple[str, ...] = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python would search all of numpy, scipy and SimpleITK for garbage as it ends, which takes as long as labeling.
+    atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(
         prog="spine-label", description="Name the discs and vertebrae in a spine MRI or CT."
     )

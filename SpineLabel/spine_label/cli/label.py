@@ -22,6 +22,7 @@ from spine_label.model import load_model
 from spine_label.reading.names import indexed_folder, scan_name
 from spine_label.reading.provenance import provenance
 from spine_label.reading.scan import chosen_series, read_scan
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.writing.atomic import refuse_existing
 from spine_label.writing.export import FORMATS, chosen_formats, format_of, refuse_scan_as_output
 from spine_label.writing.findings import Findings
@@ -133,8 +134,9 @@ def _label_one(source: Source, files: list[Path], arguments: argparse.Namespace)
         refuse_scan_as_output(file, path)
     if series := chosen_series(image):
         say(f"Using {series}." + ("" if source.series else " Choose another with --series."))
-    (outcome,) = name_levels((source,), [image], arguments.method, model)
-    found = Findings(outcome.labeling, image, model=model, annotation=outcome.annotation)
+    scan = WorkingScan(image)
+    (outcome,) = name_levels((source,), [scan], arguments.method, model)
+    found = Findings(outcome.labeling, scan, model=model, annotation=outcome.annotation)
     write_together(found, outputs, unchanged, arguments.overwrite)
     print_labeling(outcome.labeling, outputs)
     return 0

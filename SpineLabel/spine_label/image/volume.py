@@ -4,15 +4,17 @@ Stages work in *grid millimetres*: voxel index times spacing, along the axes (le
 """
 
 from dataclasses import dataclass, replace
-from itertools import pairwise, permutations
+from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import ArrayLike
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from spine_label.errors import ScanError
 from spine_label.image.geometry import LPS_RAS, Array, unit
+from spine_label.image.resampling import resampled
 
 LEFT, DOWN, BACK = np.eye(3)
 # The grid's axes in RAS, as columns.
@@ -72,7 +74,11 @@ class Volume:
         return np.asarray(points) @ self.axes.T + self.origin
 
     def from_ras(self, points: ArrayLike) -> Array:
-        return np.subtract(points, self.origin) @ np.linalg.inv(self.axes).T
+        return np.subtract(points, self.origin) @ self._inverse.T
+
+    @cached_property
+    def _inverse(self) -> Array:
+        return np.linalg.inv(self.axes)
 
     def index_map(self, other: "Volume") -> tuple[Array, Array]:
         """The matrix and the offset that take another volume's voxel indices to this one's."""
@@ -101,21 +107,7 @@ class Volume:
     def resampled(self, spacing: ArrayLike) -> "Volume":
         """The same field of view as float32 at another spacing, averaged where it shrinks."""
         spacing = np.asarray(spacing, float)
-        matrices = [_resampler(*axis) for axis in zip(self.voxels.shape, self.spacing, spacing, strict=True)]
-        slices = np.zeros([matrix.shape[0] for matrix in matrices], np.float32)
-        # Plane by plane as they lie in memory, so that a large scan is read in order and never held as floats.
-        order = np.argsort(
-            [
-                -abs(step) if size > 1 else -np.inf
-                for step, size in zip(self.voxels.strides, self.voxels.shape, strict=True)
-            ],
-            kind="stable",
-        )
-        planes, (outer, rows, columns) = self.voxels.transpose(order), (matrices[axis] for axis in order)
-        for target, (start, stop) in zip(slices.transpose(order), pairwise(outer.indptr), strict=True):
-            taps = zip(outer.indices[start:stop], outer.data[start:stop], strict=True)
-            plane = sum(weight * planes[index].astype(np.float32, order="C", copy=False) for index, weight in taps)
-            target[:] = (columns @ (rows @ plane).T).T
+        slices = resampled(self.voxels, spacing / self.spacing)
         shift = (self.extent - (np.array(slices.shape) - 1) * spacing) / 2
         return Volume(slices, spacing, self.axes, self.to_ras(shift))
 
@@ -172,13 +164,3 @@ def _window(sample: Array) -> tuple[float, float]:
     if not bright - dark > 1e-5 * max(abs(dark), abs(bright)):
         raise ScanError("The scan is blank: nearly all its voxels have the same value.")
     return dark, bright
-
-
-def _resampler(count: int, spacing: float, new_spacing: float) -> sparse.csr_array:
-    """The matrix that resamples one axis about its middle, with a tent as wide as the coarser spacing."""
-    step = new_spacing / spacing
-    new_count = max(int(count / step + 0.501), 1)
-    centers = (np.arange(new_count) - (new_count - 1) / 2) * step + (count - 1) / 2
-    weights = np.maximum(1 - np.abs(np.arange(count) - centers[:, None]) / max(step, 1), 0).astype(np.float32)
-    weights[weights < 1e-4] = 0
-    return sparse.csr_array(weights / weights.sum(axis=1, keepdims=True))

@@ -7,33 +7,34 @@ import numpy as np
 import SimpleITK as sitk
 
 from spine_label.image.geometry import LPS_RAS, Array
-from spine_label.image.volume import Volume, working_volume
+from spine_label.image.volume import Volume
 from spine_label.masks.instances import instances, largest_part
 from spine_label.masks.scores import TissueScores
 from spine_label.masks.spaces import spine_boxes
 from spine_label.masks.values import CANAL, label_value
 from spine_label.model import Model, load_model
 from spine_label.reading.grid import Grid
-from spine_label.reading.scan import Scan, read_scan
+from spine_label.reading.scan import Scan
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.result import Labeling
 
 
 class Segmenter:
     """Keeps what the network has seen of a scan, so that masks for a corrected labeling come quickly."""
 
-    def __init__(self, scan: Scan, *, model: str | Path | Model | None = None) -> None:
+    def __init__(self, scan: Scan | WorkingScan, *, model: str | Path | Model | None = None) -> None:
         network = (model if isinstance(model, Model) else load_model(model)).network
-        image = read_scan(scan)
-        self._grid, self._volume = Grid.of(image), working_volume(image)
+        working = WorkingScan.of(scan)
+        self._grid, self._volume = Grid.of(working.image), working.volume
         self._scores = TissueScores(network, self._volume)
 
     def segment(self, result: Labeling) -> sitk.Image:
         """See `segment`."""
-        labels = np.zeros(self._grid.size[::-1], np.uint8)
+        image, labels = self._grid.blank_image(np.uint8)
         if result.discs and (margins := self._scores.margins(spine_boxes(result, self._volume))):
             for name, piece in instances(margins, result):
                 _paint(labels, self._grid, name, piece)
-        return self._grid.image(labels)
+        return image
 
 
 def segment(scan: Scan, result: Labeling, *, model: str | Path | Model | None = None) -> sitk.Image:

@@ -1,6 +1,7 @@
 """Tracing a vertebral body's endplates and corners, and a disc's faces, in a section."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class Plate:
     points: Array
     is_cut: bool
 
-    @property
+    @cached_property
     def forward(self) -> Array:
         return direction_of(self.points)
 
@@ -51,7 +52,7 @@ class Plate:
     def length(self) -> float:
         return float(np.linalg.norm(self.front - self.back))
 
-    @property
+    @cached_property
     def line(self) -> Line:
         """The straight line that fits the plate best, a little longer than it."""
         middle, half = self.points.mean(axis=0), 0.7 * self.length * self.forward

@@ -49,7 +49,7 @@ class Section:
     def edges(self, starts: Array, directions: Array, reach: float) -> Array:
         """Where rays (n, 2) last leave the mask within `reach`. A ray that never meets it stays at its start."""
         along = self._along(starts, directions, np.arange(0, reach, STEP_MM))
-        along = np.pad(along, ((0, 0), (0, 1))) - 0.5
+        along = np.concatenate([along, np.zeros_like(along[:, :1])], axis=1) - 0.5
         last = along.shape[1] - 2 - np.argmax(along[:, -2::-1] > 0, axis=1)
         inside, outside = along[range(len(along)), last], along[range(len(along)), last + 1]
         lengths = np.where(inside > 0, STEP_MM * (last + inside / np.maximum(inside - outside, 1e-6)), 0)
@@ -116,7 +116,9 @@ class Piece:
         forward = forward_of(self.scan, up)
         across, origin = np.cross(forward, up), np.array(center, float)
         if self.is_whole_across:
-            centroid = self.mask.to_ras(ndimage.center_of_mass(self.mask.voxels) * self.mask.spacing)
+            profiles = areas, *(self.mask.voxels.sum(axis=others) for others in ((0, 2), (0, 1)))
+            middle = [np.arange(len(each)) @ each / areas.sum() for each in profiles]
+            centroid = self.mask.to_ras(middle * self.mask.spacing)
             origin += (centroid - origin) @ across * across
         return self.section(origin, np.array([forward, up]), half_thickness)
 

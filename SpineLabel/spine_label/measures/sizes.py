@@ -63,7 +63,7 @@ def slip_share(spine: TracedSpine, disc: str) -> Reading:
 
 def canal_depth(spine: TracedSpine, name: str) -> Reading:
     """The shortest chord through the canal's middle behind a level, which is square to the canal however it runs."""
-    level, canal = spine.labeling.levels[name], spine.canal(name)
+    level, canal = spine.levels[name], spine.canal(name)
     section = canal.sagittal(level.canal, spine.up(name), _CANAL_MIDLINE_MM)
     behind = np.array([[0, section.from_ras(level.center)[1]]])
     middle, (found,) = section.chords(behind, np.array([1.0, 0]), _CANAL_REACH_MM)

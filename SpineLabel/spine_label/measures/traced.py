@@ -33,7 +33,7 @@ class TracedSpine:
 
     def __init__(self, scan: Volume, labeling: Labeling, labels: Array) -> None:
         self.scan, self.labeling, self._labels = scan, labeling, labels
-        self._levels = labeling.levels
+        self.levels = labeling.levels
         sample = scan.voxels[:: 1 + len(labels) // 40, ::3, ::3]
         self.darkest, self.is_ct = float(np.percentile(sample, 1)), in_hounsfield_units(sample)
         self._hidden = set() if self.is_ct else hidden_vertebrae(scan, labeling, self.darkest)
@@ -57,11 +57,11 @@ class TracedSpine:
         return up_of(self.scan, self.labeling, name)
 
     def piece(self, name: str) -> Piece:
-        if name not in self._levels:
+        if name not in self.levels:
             raise UnmeasurableError(reasons.NOT_IN_VIEW.format(name))
         self._refuse_hidden(name)
         if name not in self._pieces:
-            piece = Piece.near(self.scan, self._labels, name, self._levels[name].center, _LEVEL_REACH_MM)
+            piece = Piece.near(self.scan, self._labels, name, self.levels[name].center, _LEVEL_REACH_MM)
             if self.is_ct and (piece.intensities > _METAL_HU).sum() * self.scan.spacing.prod() > _METAL_MM3:
                 raise UnmeasurableError(reasons.METAL.format(name))
             self._pieces[name] = piece
@@ -70,7 +70,7 @@ class TracedSpine:
     def canal(self, name: str) -> Piece:
         """The canal behind a level."""
         self._refuse_hidden(name)
-        return Piece.near(self.scan, self._labels, CANAL, self._levels[name].canal, _CANAL_REACH_MM)
+        return Piece.near(self.scan, self._labels, CANAL, self.levels[name].canal, _CANAL_REACH_MM)
 
     def outline(self, name: str) -> Outline:
         """In the level's mid-sagittal plane. Either plate may be cut."""
@@ -96,7 +96,7 @@ class TracedSpine:
             raise UnmeasurableError(reasons.VOID.format(hidden[0]))
 
     def _body(self, name: str) -> Outline:
-        piece, level = self.piece(name), self._levels[name]
+        piece, level = self.piece(name), self.levels[name]
         section = piece.sagittal(level.center, self.up(name), _MIDLINE_MM)
         # A user's mask may hold the arch too.
         outline = body_outline(section.only(section.points[..., 0] > section.from_ras(level.canal)[0]), name)
@@ -115,7 +115,7 @@ class TracedSpine:
         return bool(abs(height) < USUAL_END_BODY * joint.step - _STOPPED_MM and self.scan.shows(beyond).all())
 
     def _disc(self, name: str) -> Outline:
-        section = self.piece(name).sagittal(self._levels[name].center, self.up(name), _MIDLINE_MM)
+        section = self.piece(name).sagittal(self.levels[name].center, self.up(name), _MIDLINE_MM)
         endplates = []
         for vertebra, top in zip(name.split("/"), (False, True), strict=True):
             with suppress(UnmeasurableError):

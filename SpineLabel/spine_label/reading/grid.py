@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from spine_label.errors import ScanError
 from spine_label.image.geometry import LPS_RAS, Array
@@ -49,9 +50,19 @@ class Grid:
 
     def image(self, voxels: Array) -> sitk.Image:
         """An image of `voxels[k, j, i]` on this grid."""
-        return self.placed(sitk.GetImageFromArray(voxels, isVector=False))
+        return self._placed(sitk.GetImageFromArray(voxels, isVector=False))
 
-    def placed(self, image: sitk.Image) -> sitk.Image:
+    def blank_image(self, kind: DTypeLike) -> tuple[sitk.Image, Array]:
+        """An image of zeros on this grid, and its own voxels to fill in.
+
+        SimpleITK copies any array that it is given, and lends its voxels only for reading.
+        """
+        image = self._placed(sitk.Image(self.size, sitk.GetImageFromArray(np.zeros((1, 1), kind)).GetPixelID()))
+        lent = sitk.GetArrayViewFromImage(image).__array_interface__
+        writable = lent | {"data": (lent["data"][0], False)}
+        return image, np.asarray(SimpleNamespace(__array_interface__=writable, kept_alive=image))
+
+    def _placed(self, image: sitk.Image) -> sitk.Image:
         image.SetSpacing(self.spacing.tolist())
         image.SetDirection((LPS_RAS[:, None] * self.steps / self.spacing).ravel().tolist())
         image.SetOrigin((LPS_RAS * self.origin).tolist())

@@ -20,7 +20,8 @@ def rescaled(values: Array, slope: float, intercept: float) -> Array:
         ends = [int(end) * slope + intercept for end in (values.min(), values.max())]
         if max(map(abs, (*ends, slope, intercept))) <= _INT16.max:
             # Whatever overflows on the way wraps back.
-            return values.astype(np.int16) * np.int16(slope) + np.int16(intercept)
+            whole = np.multiply(values, np.int16(slope), dtype=np.int16, casting="unsafe")
+            return np.add(whole, np.int16(intercept), out=whole)
     return values * np.float32(slope) + np.float32(intercept)
 
 
@@ -28,13 +29,12 @@ def gathered(grid: Grid, slabs: Iterable[Array]) -> sitk.Image:
     """The image of consecutive slabs `[k, j, i]`. If their types differ, it is of floats."""
     image, start = None, 0
     for values in slabs:
-        slab = sitk.GetImageFromArray(values, isVector=False)
         if image is None:
-            image = sitk.Image(grid.size, slab.GetPixelID())
-        if slab.GetPixelID() != image.GetPixelID():
-            slab = sitk.Cast(slab, sitk.sitkFloat32)
-        if slab.GetPixelID() != image.GetPixelID():
-            image = sitk.Cast(image, sitk.sitkFloat32)
-        image[:, :, start : start + len(values)] = slab
+            image, voxels = grid.blank_image(values.dtype)
+        elif voxels.dtype not in (values.dtype, np.float32):
+            floats = grid.blank_image(np.float32)
+            floats[1][:start] = voxels[:start]
+            image, voxels = floats
+        voxels[start : start + len(values)] = values
         start += len(values)
-    return grid.placed(image)
+    return image

@@ -9,13 +9,14 @@ from spine_label.annotations.annotation import Annotation
 from spine_label.appearance.names import SHOWN
 from spine_label.errors import OutputError
 from spine_label.masks.given import masks_on_grid
-from spine_label.masks.segmenter import segment
+from spine_label.masks.segmenter import Segmenter
 from spine_label.measures.measuring import measure
 from spine_label.measures.reasons import NO_SCAN
 from spine_label.measures.table import Measures, unmeasured
 from spine_label.model import Model
 from spine_label.reading.grid import Grid
-from spine_label.reading.scan import Scan, read_scan
+from spine_label.reading.scan import Scan
+from spine_label.reading.working_scan import WorkingScan
 from spine_label.result import Labeling
 
 
@@ -25,7 +26,7 @@ class Findings:
     def __init__(
         self,
         labeling: Labeling,
-        scan: Scan | None = None,
+        scan: Scan | WorkingScan | None = None,
         *,
         masks: Scan | None = None,
         model: str | Path | Model | None = None,
@@ -42,10 +43,14 @@ class Findings:
         self.labeling, self.scan, self._given_masks, self._model = labeling, scan, masks, model
 
     @cached_property
-    def image(self) -> sitk.Image:
+    def _working(self) -> WorkingScan:
         if self.scan is None:
             raise OutputError("This format can only be written together with its scan.")
-        return read_scan(self.scan)
+        return WorkingScan.of(self.scan)
+
+    @property
+    def image(self) -> sitk.Image:
+        return self._working.image
 
     @property
     def grid(self) -> Grid:
@@ -54,7 +59,7 @@ class Findings:
     @cached_property
     def masks(self) -> sitk.Image:
         if self._given_masks is None:
-            return segment(self.image, self.labeling, model=self._model)
+            return Segmenter(self._working, model=self._model).segment(self.labeling)
         return masks_on_grid(self._given_masks, self.image)
 
     @cached_property

@@ -67,8 +67,9 @@ def check_picture(
         canvas.add_outlines(plane.labels(Volume.from_image(masks)), colours)
     for name, center in true_discs.items():
         canvas.add_truth(name, center)
+    doubtful = labeling.doubtful
     for name, placed in names.items():
-        canvas.add_name(placed, level_colour(name, labeling.levels[name].doubtful))
+        canvas.add_name(placed, level_colour(name, name in doubtful))
     return canvas.image
 
 

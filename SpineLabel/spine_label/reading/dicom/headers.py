@@ -15,6 +15,7 @@ import pydicom
 from spine_label.errors import ScanError
 from spine_label.image.geometry import LPS_RAS, Array
 from spine_label.reading.dicom.contrast import contrast_of
+from spine_label.reading.dicom.values import Converted, Values
 from spine_label.reading.grid import damaged
 from spine_label.reading.memory import is_out_of_memory
 
@@ -105,34 +106,36 @@ def _parsed(path: Path, file: BinaryIO, pixels: bool) -> Iterator[pydicom.Datase
             raise error from None
 
 
-def study_of(dataset: pydicom.Dataset) -> StudyKey:
+def study_of(dataset: pydicom.Dataset | Values) -> StudyKey:
     patient = (str(dataset.get(keyword) or "") for keyword in ("PatientID", "PatientName", "PatientBirthDate"))
     return StudyKey("\n".join(patient), str(dataset.get("StudyInstanceUID") or ""))
 
 
-def read_slices(path: Path) -> list[Slice]:
+def read_slices(path: Path, converted: Converted | None = None) -> list[Slice]:
     """Reports, screenshots and other objects that have no place in the patient give none."""
     with path.open("rb") as file, _parsed(path, file, pixels=False) as dataset:
-        is_scan = _SCAN_CLASS.fullmatch(dataset.file_meta.get("MediaStorageSOPClassUID", ""))
-        if len(dataset) == 0 or (is_scan and not dataset.get("BitsAllocated")):
+        converted = {} if converted is None else converted
+        meta, header = Values(dataset.file_meta, converted), Values(dataset, converted)
+        is_scan = _SCAN_CLASS.fullmatch(meta.get("MediaStorageSOPClassUID", ""))
+        if len(dataset) == 0 or (is_scan and not header.get("BitsAllocated")):
             raise EOFError
-        if "Rows" not in dataset or dataset.get("SamplesPerPixel", 1) != 1 or dataset.get("Modality") == "SEG":
+        if "Rows" not in dataset or header.get("SamplesPerPixel", 1) != 1 or header.get("Modality") == "SEG":
             return []
-        series, plain = _series(dataset), _plain_pixels(dataset, file)
-        shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
-        frames = dataset.get("PerFrameFunctionalGroupsSequence") or [pydicom.Dataset()]
-        slices = (_slice(path, index, series, plain, dataset, [frame, *shared]) for index, frame in enumerate(frames))
+        series, plain = _series(header), _plain_pixels(header, meta.get("TransferSyntaxUID", ""), file)
+        shared = list(header.get("SharedFunctionalGroupsSequence", []))
+        frames = [[frame, *shared] for frame in header.get("PerFrameFunctionalGroupsSequence") or []] or [shared]
+        slices = (_slice(path, index, series, plain, header, groups) for index, groups in enumerate(frames))
         return [found for found in slices if found]
 
 
-def _series(dataset: pydicom.Dataset) -> Series:
-    description, modality = (str(dataset.get(keyword) or "") for keyword in ("SeriesDescription", "Modality"))
-    image_type = re.findall(r"\w+", str(dataset.get("ImageType") or "").upper())
+def _series(header: Values) -> Series:
+    description, modality = (str(header.get(keyword) or "") for keyword in ("SeriesDescription", "Modality"))
+    image_type = re.findall(r"\w+", str(header.get("ImageType") or "").upper())
     return Series(
-        uid=str(dataset.get("SeriesInstanceUID") or ""),
-        study=study_of(dataset),
-        frame_of_reference=str(dataset.get("FrameOfReferenceUID") or ""),
-        number=str(int(dataset.get("SeriesNumber") or 0)),
+        uid=str(header.get("SeriesInstanceUID") or ""),
+        study=study_of(header),
+        frame_of_reference=str(header.get("FrameOfReferenceUID") or ""),
+        number=str(int(header.get("SeriesNumber") or 0)),
         modality=modality if modality in ("CT", "MR") else "",
         description=description,
         contrast=contrast_of(modality, description, image_type),
@@ -140,43 +143,44 @@ def _series(dataset: pydicom.Dataset) -> Series:
     )
 
 
-def _plain_pixels(dataset: pydicom.Dataset, file: BinaryIO) -> PlainPixels | None:
+def _plain_pixels(header: Values, syntax: str, file: BinaryIO) -> PlainPixels | None:
     """`file` stands where pydicom stopped, before the pixels. Anything unusual is left to pydicom."""
-    start = _PLAIN_STARTS.get(dataset.file_meta.get("TransferSyntaxUID", ""))
-    if not start or (dataset.get("BitsAllocated"), dataset.get("PhotometricInterpretation")) != (16, "MONOCHROME2"):
+    start = _PLAIN_STARTS.get(syntax)
+    if not start or (header.get("BitsAllocated"), header.get("PhotometricInterpretation")) != (16, "MONOCHROME2"):
         return None
-    length = 2 * dataset.Rows * dataset.Columns * int(dataset.get("NumberOfFrames") or 1)
+    length = 2 * header.get("Rows") * header.get("Columns") * int(header.get("NumberOfFrames") or 1)
     if length >= 2**32 or file.read(len(start) + 4) != start + struct.pack("<I", length):
         return None
-    return PlainPixels(file.tell(), "<i2" if dataset.PixelRepresentation else "<u2", max(16 - dataset.BitsStored, 0))
+    kind = "<i2" if int(header.get("PixelRepresentation")) else "<u2"
+    return PlainPixels(file.tell(), kind, max(16 - header.get("BitsStored"), 0))
 
 
 def _slice(
-    path: Path, index: int, series: Series, plain: PlainPixels | None, dataset: pydicom.Dataset, groups: list[Any]
+    path: Path, index: int, series: Series, plain: PlainPixels | None, header: Values, groups: list[Any]
 ) -> Slice | None:
     def value(sequence: str, keyword: str) -> Any:
         """A multi-frame file keeps in its functional groups what a plain one keeps at the top."""
-        holders = [*(item for group in groups for item in group.get(sequence, [])), dataset]
-        return next((holder.get(keyword) for holder in holders if holder.get(keyword) not in (None, "")), None)
+        holders = [*(item for group in groups for item in group.get(sequence, [])), header]
+        return next((found for holder in holders if (found := holder.get(keyword)) not in (None, "")), None)
 
     position = value("PlanePositionSequence", "ImagePositionPatient")
     orientation = value("PlaneOrientationSequence", "ImageOrientationPatient")
     if position is None or orientation is None:
         return None
     order = (
-        value("FrameContentSequence", "TemporalPositionIndex") or dataset.get("TemporalPositionIdentifier"),
-        value("MREchoSequence", "EffectiveEchoTime") or dataset.get("EchoTime"),
-        dataset.get("InstanceNumber"),
+        value("FrameContentSequence", "TemporalPositionIndex") or header.get("TemporalPositionIdentifier"),
+        value("MREchoSequence", "EffectiveEchoTime") or header.get("EchoTime"),
+        header.get("InstanceNumber"),
         index,
     )
     slope, intercept = (value("PixelValueTransformationSequence", f"Rescale{each}") for each in ("Slope", "Intercept"))
     return Slice(
         path=path,
         index=index,
-        count=int(dataset.get("NumberOfFrames") or 1),
-        uid=str(dataset.get("SOPInstanceUID", "")),
+        count=int(header.get("NumberOfFrames") or 1),
+        uid=str(header.get("SOPInstanceUID", "")),
         series=series,
-        size=(int(dataset.Columns), int(dataset.Rows)),
+        size=(int(header.get("Columns")), int(header.get("Rows"))),
         position=LPS_RAS * np.asarray_chkfinite(position, float),
         directions=LPS_RAS * np.asarray_chkfinite(orientation, float).reshape(2, 3),
         spacing=np.array(value("PixelMeasuresSequence", "PixelSpacing") or (0, 0), float).reshape(2)[::-1],

@@ -12,6 +12,7 @@ from spine_label.reading.dicom.contrast import DIXON, IN_PHASE, LOCALISER, PROJE
 from spine_label.reading.dicom.headers import DamagedFileError, Slice, read_slices
 from spine_label.reading.dicom.pixels import read_stack
 from spine_label.reading.dicom.stack import Stack, stacks_of
+from spine_label.reading.dicom.values import Converted
 from spine_label.reading.names import dicom_files
 
 _FEWEST_SLICES = 5
@@ -66,10 +67,10 @@ def _stations(candidates: list[Stack]) -> list[Stack]:
 
 
 def _read_study(path: Path, files: Iterable[Path]) -> tuple[list[Stack], list[DamagedFileError]]:
-    slices, damaged = [], []
+    slices, damaged, converted = [], [], Converted()
     for file in files:
         try:
-            slices += read_slices(file)
+            slices += read_slices(file, converted)
         except DamagedFileError as error:
             damaged.append(error)
     if not slices:
