@@ -18,12 +18,15 @@ _FEWEST_DISCS, _ENOUGH_SHAPES = 3, 10
 _LUMBOSACRAL_WEIGHT = 2
 
 
-def fit_thesis(examples: Sequence[Example], settings: Settings) -> ThesisModel | None:
-    """Sections are added while some scan has three discs that none covers. None if no scan has three at all."""
+def fit_thesis(examples: Sequence[Example], settings: Settings, extra: Sequence[Example] = ()) -> ThesisModel | None:
+    """Sections are added while some scan has three discs that none covers. None if no scan has three at all.
+
+    The `extra` examples teach those sections too, but do not choose their levels: many short scans would split them.
+    """
     sections: list[Section] = []
     covered: set[int] = set()
     while numbers := _common_levels(examples, covered):
-        sections.append(_fit_section(_showing(examples, numbers), numbers, settings))
+        sections.append(_fit_section(_showing([*examples, *extra], numbers), numbers, settings))
         # The method follows the spine a little beyond a section's ends.
         covered.update(range(numbers.start - 1, numbers.stop + 1))
     sections = [section for section in sections if section.detectors]
