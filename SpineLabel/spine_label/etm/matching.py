@@ -33,6 +33,8 @@ class MatchBudget:
     """A budget: `instances` starts try `candidates` shapes of `modes` parameters a round, on `texels` texels.
 
     Neighbouring texels are not independent: against the shape prior, all together weigh as `evidence` would.
+    If `weighs_radius`, that weight grows with the discs' radius. Texel for texel, a shape fits best that shrinks into
+    the bodies and keeps to the canal, which puts its centres too far back.
     """
 
     texels: int
@@ -41,6 +43,7 @@ class MatchBudget:
     candidates: int
     rounds: int
     evidence: float
+    weighs_radius: bool = False
 
 
 QUICK = MatchBudget(texels=700, modes=10, instances=1, candidates=24, rounds=4, evidence=40)
@@ -103,6 +106,7 @@ def log_posterior(
     block, corner = _source_levels_around(volume, quantiser, moves)
     moves[0] += 0.5 - corner[:, None]
     strides = np.array(block.strides, np.int32)
+    growth = _radial_growth(model, shapes) if search.weighs_radius else np.zeros(len(shapes.modes))
 
     def score(parameters: Array) -> Array:
         points = np.insert(parameters.astype(np.float32), 0, 1, axis=1) @ moves.reshape(len(moves), -1)
@@ -111,7 +115,7 @@ def log_posterior(
         table = level_table(textures, weights, model.source_levels)
         # Chance is the best that one target level for all can do. It varies only as texels leave the scan.
         ratio = table.max(axis=0, initial=0).sum(axis=1) - table.sum(axis=2).max(axis=0, initial=0)
-        return search.evidence / len(chosen) * ratio - 0.5 * (parameters**2).sum(axis=1)
+        return search.evidence / len(chosen) * ratio * (1 + parameters @ growth) - 0.5 * (parameters**2).sum(axis=1)
 
     return score
 
@@ -129,6 +133,12 @@ def texels_in_view(model: TextureModel, volume: Volume, landmarks: Array, count:
     """The first `count` texels that lie within the scan's slices, or within `sway` mm of them."""
     across = np.abs(model.texels.matrix @ landmarks[:, 0].astype(np.float32) - volume.extent[0] / 2)
     return np.flatnonzero(across <= max((volume.extent[0] + volume.spacing[0]) / 2 + sway, across.min()))[:count]
+
+
+def _radial_growth(model: TextureModel, shapes: ShapeModel) -> Array:
+    """By what share each mode widens the discs."""
+    radii = np.array([model.layout.spine(shapes.mean + mode).radii.mean() for mode in shapes.modes])
+    return radii / model.layout.spine(shapes.mean).radii.mean() - 1
 
 
 def _source_levels_around(volume: Volume, quantiser: Quantiser, moves: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from spine_label.etm.landmarks import Layout
 from spine_label.etm.shape_model import ShapeModel
 from spine_label.etm.texels import Texels
 from spine_label.image.geometry import Array
+from spine_label.spine import Spine
 
 # Votes added to every level, so that one never seen in training is unlikely but not impossible.
 _SPARE_VOTES = 1.0
@@ -27,6 +28,11 @@ class TextureModel:
     @property
     def target_levels(self) -> int:
         return len(self.counts)
+
+    @cached_property
+    def usual(self) -> Spine:
+        """The mean shape's discs."""
+        return self.layout.spine(self.shape.mean)
 
     @cached_property
     def log_probabilities(self) -> Array:

@@ -9,6 +9,7 @@ from spine_label.anatomy import Level, Numbering
 from spine_label.constraints import CLICK_MM, Constraints, Seed
 from spine_label.errors import SeedError
 from spine_label.etm.matching import Anchor
+from spine_label.etm.texture_model import TextureModel
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.spine import Spine
@@ -46,6 +47,8 @@ class Walk:
 
 # Looks for the disc with a number, given the one found before it; for the first there is none.
 Find = Callable[[int, Found | None], Found | None]
+# The last word on the discs of a finished walk, from the lowest up.
+Settle = Callable[[list[Found]], list[Found]]
 
 
 def check_seeds(constraints: Constraints, covered: Sequence[int]) -> None:
@@ -58,8 +61,10 @@ def check_seeds(constraints: Constraints, covered: Sequence[int]) -> None:
             raise SeedError(f"The seed {name} is too far from the levels that this method's model was trained on.")
 
 
-def anchor(seed: Seed) -> Anchor:
-    return Anchor(seed.level, seed.position, 0.5 if seed.exact else 0.45 * CLICK_MM)
+def anchor(seed: Seed, model: TextureModel) -> Anchor:
+    """Where discs are small and close, a click is nearer to its own."""
+    spread = min(0.45 * CLICK_MM, 0.14 * model.usual.steps.mean())
+    return Anchor(seed.level, seed.position, 0.5 if seed.exact else spread)
 
 
 def disc_at(seed: Seed, numbering: Numbering) -> int:
@@ -67,13 +72,16 @@ def disc_at(seed: Seed, numbering: Numbering) -> int:
     return min(max(seed.level.number, 1), max(numbering.discs))
 
 
-def propagate(volume: Volume, constraints: Constraints, find: Find, covered: range | None = None) -> Walk:
+def propagate(
+    volume: Volume, constraints: Constraints, find: Find, covered: range | None, settle: Settle = list
+) -> Walk:
     """Walk from the lowest seed until nothing is found, or the scan ends, or the `covered` and seeded levels do."""
     numbering = constraints.numbering
     seeded = [disc_at(seed, numbering) for seed in constraints.seeds]
     numbers = [*seeded, *(number for number in numbering.discs if covered is None or number in covered)]
     below, above = range(seeded[0] - 1, min(numbers) - 1, -1), range(seeded[0] + 1, max(numbers) + 1)
-    first, lowest = _obeyed(find(seeded[0], None), constraints), constraints.seeds[0]
+    first, lowest = find(seeded[0], None), constraints.seeds[0]
+    first = first and _obeyed(first, constraints)
     is_beside = (
         first is not None and lowest.level.is_disc and np.linalg.norm(first.center - lowest.position) > _SEED_REACH_MM
     )
@@ -83,7 +91,8 @@ def propagate(volume: Volume, constraints: Constraints, find: Find, covered: ran
     for direction in (below, above):
         previous, is_suspect = first, first.evidence < _GOOD_EVIDENCE
         for number in direction:
-            disc = _obeyed(find(number, previous), constraints)
+            disc = find(number, previous)
+            disc = disc and _obeyed(disc, constraints)
             if disc is None and _is_expected(number, previous.shape, volume):
                 warnings.append(f"{numbering.discs[number]} was not found, so labeling stops before it.")
             if disc is None or not volume.contains(disc.center, _IN_VIEW_MM):
@@ -102,7 +111,7 @@ def propagate(volume: Volume, constraints: Constraints, find: Find, covered: ran
     if first.evidence < _GOOD_EVIDENCE:
         suspects.add(first.number)
         warnings.append("The texture model does not confirm the disc at the seed; check every level.")
-    spine = _assemble([found[number] for number in sorted(found)])
+    spine = _assemble([_obeyed(disc, constraints) for disc in settle([found[number] for number in sorted(found)])])
     np.clip(spine.centers, 0, volume.extent, out=spine.centers)
     return Walk(_obey_seeds(spine, constraints), np.isin(spine.numbers, list(suspects)), warnings)
 
@@ -112,9 +121,9 @@ def no_spine_at(constraints: Constraints) -> SeedError:
     return SeedError(f"This method finds no spine at the seed {name}; click nearer to that level's centre.")
 
 
-def _obeyed(disc: Found | None, constraints: Constraints) -> Found | None:
+def _obeyed(disc: Found, constraints: Constraints) -> Found:
     for seed in constraints.seeds:
-        if disc and seed.exact and seed.level == Level(disc.number, True):
+        if seed.exact and seed.level == Level(disc.number, True):
             return replace(disc, center=seed.position)
     return disc
 

@@ -70,7 +70,9 @@ class ThesisEtmMethod:
         if index in self._matched:
             return self._matched[index]
         section = self._model.sections[index]
-        anchors = [anchor(s) for s in constraints.seeds if self._model.nearest(disc_at(s, numbering)) == index]
+        anchors = [
+            anchor(s, section.texture) for s in constraints.seeds if self._model.nearest(disc_at(s, numbering)) == index
+        ]
         if previous and not anchors:
             # From afar the model would be placed by guesswork; the former section serves until the walk arrives.
             if section.distance(number) > 1:
@@ -103,7 +105,7 @@ def _expectation(
     constraints: Constraints, number: int, previous: Found | None, matched: _Matched
 ) -> tuple[Array, Array]:
     """Where to look for a disc, and its likely axis."""
-    shape, texture = matched.match.spine, matched.section.texture
+    shape, usual = matched.match.spine, matched.section.texture.usual
     known = [
         (s.position, s.level.height + 0.5) for s in constraints.seeds if disc_at(s, constraints.numbering) == number
     ]
@@ -112,7 +114,6 @@ def _expectation(
         return previous.center + previous.step, unit(previous.step * (0, 1, 1)) * (number - previous.number)
     position, start = (previous.center, previous.number) if previous and not known else known[0]
     # Along the matched spine, by the training scans' mean distance.
-    usual = texture.layout.spine(texture.shape.mean)
     distance = np.linalg.norm(_center(usual, number) - _center(usual, start))
     expected = position + distance * unit(_center(shape, number) - _center(shape, start))
     return expected, shape.axes[np.clip(number - shape.lowest, 0, len(shape.axes) - 1)]
