@@ -25,6 +25,7 @@ from spine_label.reading.provenance import provenance
 from spine_label.reading.scan import chosen_series
 from spine_label.reading.stored_voxels import data_files
 from spine_label.reading.working_scan import WorkingScan
+from spine_label.version import PROGRAM
 from spine_label.writing.atomic import refuse_existing
 from spine_label.writing.export import refuse_scan_as_output
 
@@ -112,7 +113,7 @@ class _Job:
         if self._options.overwrite or not results:
             return True
         is_checked = any(record.result.checked for record in results)
-        if all(map(self._is_same_scan, self._study, records)) and (is_checked or results[0].settings == self._settings):
+        if all(map(self._is_same_scan, self._study, records)) and (is_checked or self._has_same_settings(results[0])):
             if all(record.seeds == self._seeds for record in results):
                 return not all(record.voxels for record in records)
             is_touched = is_checked or any(has_new_edits(self._store, record) for record in results)
@@ -121,6 +122,11 @@ class _Job:
             if in_doubt and not is_touched and not drops_seeds:
                 return True
         raise OutputError("Its outputs come from other input, seeds or options; delete them or use --overwrite.")
+
+    def _has_same_settings(self, record: Record) -> bool:
+        """A shipped model that came with an update is no choice of the user's, and must not fail their cohort."""
+        is_updated = self._options.model is None and record.result.program != PROGRAM
+        return record.settings == self._settings or (is_updated and record.method == self._options.method)
 
     def _is_same_scan(self, source: Source, record: Record) -> bool:
         if not record.outcome or record.files == self._files(source):
