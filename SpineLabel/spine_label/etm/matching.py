@@ -136,9 +136,11 @@ def texels_in_view(model: TextureModel, volume: Volume, landmarks: Array, count:
 
 
 def _radial_growth(model: TextureModel, shapes: ShapeModel) -> Array:
-    """By what share each mode widens the discs."""
-    radii = np.array([model.layout.spine(shapes.mean + mode).radii.mean() for mode in shapes.modes])
-    return radii / model.layout.spine(shapes.mean).radii.mean() - 1
+    """By what share each mode widens the discs, less what comes with a longer shape, which would miss the discs."""
+    spines = map(model.layout.spine, [shapes.mean, *(shapes.mean + shapes.modes)])
+    sizes = np.array([(spine.radii.mean(), spine.steps.mean()) for spine in spines])
+    wider, longer = (sizes[1:] / sizes[0] - 1).T
+    return wider - longer * (wider @ longer) / (longer @ longer)
 
 
 def _source_levels_around(volume: Volume, quantiser: Quantiser, moves: Array) -> tuple[Array, Array]:
