@@ -98,6 +98,12 @@ def test_markups_give_their_centres_as_seeds_and_no_misspelt_seed_is_dropped(tmp
         SeedFile.read(path)
 
 
+def test_the_rows_of_a_result_are_described_as_its_markups_would_be(read):
+    rows = "x,l4,1,2,3,FALSE,SpineLabel 0.3.0\n007,L4,1,2,3,WAHR,SpineLabel 0.3.0\n007,L3,1,2,40,,"
+    described = read(f"scan,level,r,a,s,doubtful,program\n{rows}").descriptions_of(SCANS)
+    assert described == {"x": {"L4": "model-labelled"}, "007": {"L4": "model-labelled, doubtful"}}
+
+
 def test_a_typed_seed_is_a_level_and_three_numbers():
     assert parse_seed("L4/L5=(-1.5, 2, 3e1)") == ("L4/L5", (-1.5, 2, 30))
     for text in ("L4/L5", "L4/L5=1,2", "L4/L5=1,5,2,5,3,5", "L4/L5=1,2,x"):

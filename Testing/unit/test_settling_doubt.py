@@ -118,10 +118,11 @@ def test_markups_corrected_elsewhere_are_taken_up_and_never_lost():
     assert summary()["dragged"]["checked"].startswith("corrected in its markups")
 
 
-def test_doubt_survives_its_own_markups_but_not_a_persons_seed():
+@pytest.mark.parametrize("own", ["out/doubt.mrk.json", "out/doubt_levels.csv"])
+def test_doubt_survives_its_own_outputs_but_not_a_persons_seed(own):
     cohort("doubt")
     assert label() == 0
-    assert main(["label", "in/doubt.nii", "--seeds", "out/doubt.mrk.json", "-o", "again.json"]) == 0
+    assert main(["label", "in/doubt.nii", "--seeds", own, "-o", "again.json"]) == 0
     again = json.loads(Path("again.json").read_text())
     assert again["warnings"]
     assert all(disc["doubtful"] for disc in again["discs"].values())

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 
-from spine_label.anatomy import STANDARD, Numbering, numbering_of
+from spine_label.anatomy import numbering_of
 from spine_label.batch.decisions import Decision, read_decisions
 from spine_label.batch.records import UNMATCHED, SummaryRow
 from spine_label.batch.sources import Study
@@ -26,25 +26,27 @@ def with_seeds(
     """Also returns the table's scans that are none of these. Its numbers of vertebrae overrule `counts`."""
     seeds: dict[str, dict[str, Point]] = {}
     own_counts: dict[str, dict[str, int]] = {}
-    usual, descriptions, strangers = STANDARD, {}, list[str]()
+    described: dict[str, dict[str, str]] = {}
+    strangers: list[str] = []
     if table:
         file = SeedFile.read(table)
         # Seeds that name no scan are for the one study there is, in whichever station they lie.
         sources = [source for study in studies for source in (study[:1] if "" in file.by_scan else study)]
         scans = {source.key: source.path for source in sources}
-        (seeds, strangers), own_counts, descriptions = file.assigned(scans), file.counts_of(scans), file.descriptions
-        # The markups of a spine with an L6 say so themselves.
-        usual = numbering_of(set(descriptions))
+        (seeds, strangers), own_counts = file.assigned(scans), file.counts_of(scans)
+        described = file.descriptions_of(scans)
     if typed and len(studies) > 1:
         raise SeedError(
             "--seed is for one scan; give several scans a table (--seeds), or say that they are --stations."
         )
     for text in typed:
         add_seed(seeds.setdefault(studies[0][0].key, {}), *parse_seed(text), f"--seed {text}")
-    usual, seeded = Numbering(**{**asdict(usual), **counts}), []
+    seeded = []
     for study in studies:
         own = {kind: count for source in study for kind, count in own_counts.get(source.key, {}).items()}
-        numbering = replace(usual, **own)
+        descriptions = {name: text for source in study for name, text in described.get(source.key, {}).items()}
+        # The markups of a spine with an L6 say so themselves.
+        numbering = replace(numbering_of(set(descriptions)), **{**counts, **own})
         seeded.append(
             tuple(
                 replace(each, seeds=seeds.get(each.key, {}), descriptions=descriptions, numbering=numbering)

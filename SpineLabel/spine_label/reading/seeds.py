@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from spine_label.anatomy import Numbering, level_name
+from spine_label.annotations.annotation import DOUBTFUL, MODEL_LABELLED
 from spine_label.errors import LevelError, SeedError
 from spine_label.image.geometry import LPS_RAS, Point, as_point
 from spine_label.reading.annotation import annotation_of, misnamed, parse_label
@@ -27,13 +28,13 @@ _SYNONYMS = {
 class SeedFile:
     """Seeds, and numbers of vertebrae, by the scan that they name; those that name none are under "".
 
-    `descriptions` are those of a markups file's points, which say whether a person or a model named them.
+    `descriptions` say, by scan too, whether a person or a model named each seed, as those of a markups file do.
     """
 
     path: Path
     by_scan: dict[str, dict[str, Point]]
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
-    descriptions: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @staticmethod
     def read(path: str | Path) -> "SeedFile":
@@ -60,6 +61,12 @@ class SeedFile:
         for written, key in self._keys(scans).items():
             for kind, count in self.counts.get(written, {}).items():
                 _add_count(found.setdefault(key, {}), kind, count, f"{self.path}, scan {written}")
+        return found
+
+    def descriptions_of(self, scans: Mapping[str, Path]) -> dict[str, dict[str, str]]:
+        found: dict[str, dict[str, str]] = {}
+        for written, key in self._keys(scans).items():
+            found.setdefault(key, {}).update(self.descriptions.get(written, {}))
         return found
 
     def _keys(self, scans: Mapping[str, Path]) -> dict[str, str]:
@@ -104,7 +111,7 @@ def _from_markups(path: Path) -> SeedFile:
             raise misnamed(path, mark.label)
     annotation = annotation_of(marks, path)
     seeds = {**annotation.discs, **annotation.vertebrae}
-    return SeedFile(path, {"": seeds}, descriptions={name: annotation.descriptions[name] for name in seeds})
+    return SeedFile(path, {"": seeds}, descriptions={"": {name: annotation.descriptions[name] for name in seeds}})
 
 
 def _from_table(path: Path) -> SeedFile:
@@ -130,4 +137,12 @@ def _from_table(path: Path) -> SeedFile:
         if has_seed:
             signs = LPS_RAS if axes == "lps" else abs(LPS_RAS)
             add_seed(seeds, row["level"], as_point([number(row[axis], place) for axis in axes] * signs), place)
+            if row.get("program", "").startswith("SpineLabel"):
+                file.descriptions.setdefault(scan, {})[str(level_name(row["level"]))] = _of_a_result(row)
     return file
+
+
+def _of_a_result(row: Mapping[str, str]) -> str:
+    """A row of our own table is no person's word. A spreadsheet may translate it, so only a plain no is no doubt."""
+    is_sure = row.get("doubtful", "").lower() in ("false", "0")
+    return MODEL_LABELLED if is_sure else f"{MODEL_LABELLED}, {DOUBTFUL}"
