@@ -8,6 +8,7 @@ import qt
 from spine_label.appearance.colours import MEASURE
 from spine_label.image.geometry import as_point
 from spine_label.measures.table import LEVEL_MEASURES, SPINE_MEASURES, Measure, Measures
+from spine_label.writing.statements import digits
 from SpineLabelLib import markups, views
 from SpineLabelLib.level_table import forget_choice
 from SpineLabelLib.logic import SpineLabelLogic
@@ -77,9 +78,7 @@ class MeasureTable:
 
 
 def _number(measure: Measure) -> str:
-    decimals = {"mm": 1, "": 2}.get(measure.unit, 0)
-    # Adding zero turns -0.0 into 0.0.
-    return "–" if measure.value is None else f"{round(measure.value, decimals) + 0.0:.{decimals}f}"  # noqa: RUF001
+    return "\N{EN DASH}" if measure.value is None else digits(measure)
 
 
 def _with_unit(measure: Measure) -> str:

@@ -48,10 +48,10 @@ def keep_out_of_axial_views(node: slicer.vtkMRMLDisplayableNode) -> None:
 
 def keep_to_sagittal_views(node: slicer.vtkMRMLDisplayableNode) -> None:
     """Seen from the front, what stands in front of the spine hides it."""
-    _show_in(node, _is_sagittal)
+    _show_in(node, is_sagittal)
 
 
-def _is_sagittal(view: slicer.vtkMRMLSliceNode) -> bool:
+def is_sagittal(view: slicer.vtkMRMLSliceNode) -> bool:
     return bool(abs(plane_of(view)[1] @ _RIGHT) >= 0.7)
 
 
@@ -78,7 +78,7 @@ def volume_on_view() -> slicer.vtkMRMLScalarVolumeNode | None:
 def show_volume(volume: slicer.vtkMRMLScalarVolumeNode) -> None:
     """Make sure that a sagittal view shows the volume. Views that are right already keep their zoom."""
     views = _facing(_RIGHT)
-    if views and not _is_sagittal(views[0]):
+    if views and not is_sagittal(views[0]):
         views[0].SetOrientationToSagittal()
         slicer.app.applicationLogic().GetSliceLogic(views[0]).FitSliceToAll()
     if views and background_of(views[0]) is not volume:

@@ -69,7 +69,8 @@ class AnnotationNodes:
 
     def assign_views(self) -> None:
         """Only sagittal views show the points of other slices: in any other, they would hide each other."""
-        others = [view.GetID() for view in slicer.util.getNodesByClass("vtkMRMLSliceNode") if not _is_sagittal(view)]
+        slices = slicer.util.getNodesByClass("vtkMRMLSliceNode")
+        others = [view.GetID() for view in slices if not views.is_sagittal(view)]
         everywhere = [view.GetID() for view in slicer.util.getNodesByClass("vtkMRMLAbstractViewNode")]
         for node in filter(None, map(self.node, _POINTS)):
             for index, wanted in enumerate(([each for each in everywhere if each not in others], others)):
@@ -110,10 +111,6 @@ def _name_role(name: markups.NamedPoint) -> str:
         if _role(name.label) == "Discs"
         else "Vertebra names"
     )
-
-
-def _is_sagittal(view: slicer.vtkMRMLSliceNode) -> bool:
-    return bool(abs(views.plane_of(view)[1][0]) > 0.7)
 
 
 def _new_list(

@@ -12,7 +12,7 @@ from spine_label.writing.findings import Findings
 from spine_label.writing.lettering import wrapped
 from spine_label.writing.pdf_page import BLACK, HEIGHT, WIDTH, PdfPage, text_width
 from spine_label.writing.picture import check_picture
-from spine_label.writing.statements import RESEARCH_ONLY, confirmation, doubts, is_doubtful, maker
+from spine_label.writing.statements import RESEARCH_ONLY, confirmation, digits, doubts, is_doubtful, maker
 
 # The colour of doubt, dark enough for white paper.
 _DOUBT_INK, _GREY, _STRIPE = Colour(190, 35, 25), Colour(95, 95, 95), Colour(240, 240, 240)
@@ -89,7 +89,7 @@ class _Tables:
     def draw(self) -> None:
         for key, measure in self._curves.items():
             self._y += self._row
-            self._text(f"{SPINE_MEASURES[key].title}: {_number(measure)}{measure.unit}", _TABLE_LEFT)
+            self._text(f"{SPINE_MEASURES[key].title}: {digits(measure)}{measure.unit}", _TABLE_LEFT)
         for title, names, columns in self._tables:
             self._table(title, names, columns)
         self._y += self._row / 2
@@ -126,7 +126,7 @@ class _Tables:
         # Rounded down, so that only certainty reads 100.
         cells = [(str(int(100 * level.confidence + 1e-6)), ink)]
         cells += [
-            (self._marks[each.reason], _GREY) if each.value is None else (_number(each), BLACK) for each in measures
+            (self._marks[each.reason], _GREY) if each.value is None else (digits(each), BLACK) for each in measures
         ]
         for edge, (cell, colour) in zip(edges, cells, strict=True):
             self._text(cell, edge - text_width(cell, self._size), colour)
@@ -134,7 +134,3 @@ class _Tables:
     def _text(self, text: str, x: float, colour: Colour = BLACK) -> None:
         """In the row that ends at the present height."""
         self._page.text(text, x, self._y - 0.28 * self._row, self._size, colour)
-
-
-def _number(measure: Measure) -> str:
-    return f"{measure.value:z.{ {'mm': 1, '': 2}.get(measure.unit, 0) }f}"

@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from spine_label.appearance import colours
-from spine_label.masks.segments import segments
+from spine_label.masks.segments import Segment, segments
 from spine_label.masks.values import CANAL
 from spine_label.reading.grid import Grid
 from spine_label.reading.itk import write_with_itk
@@ -17,9 +17,7 @@ from spine_label.writing.atomic import atomic_path
 
 def write_segmentation(labeling: Labeling, masks: sitk.Image, path: Path, overwrite: bool) -> None:
     """A doubtful level has the colour of doubt, and Slicer's status "flagged"."""
-    labels = sitk.GetArrayViewFromImage(masks)
-    present = {value for plane in labels for value in np.unique(plane[plane > 0])}
-    image, levels = Grid.of(masks).image(labels), labeling.levels
+    image, levels = Grid.of(masks).image(sitk.GetArrayViewFromImage(masks)), labeling.levels
     header = {
         "Segmentation_SourceRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
@@ -29,7 +27,7 @@ def write_segmentation(labeling: Labeling, masks: sitk.Image, path: Path, overwr
         "SpineLabel_basis": labeling.basis,
         "SpineLabel_warnings": " ".join(labeling.warnings),
     }
-    for index, segment in enumerate(each for each in segments(labeling) if each.value in present):
+    for index, segment in enumerate(present_segments(labeling, masks)):
         doubtful = segment.name in levels and levels[segment.name].doubtful
         colour = colours.CANAL if segment.name == CANAL else colours.level_colour(segment.name, doubtful)
         fields = {
@@ -48,3 +46,9 @@ def write_segmentation(labeling: Labeling, masks: sitk.Image, path: Path, overwr
         image.SetMetaData(key, value)
     with atomic_path(path, overwrite=overwrite) as partial:
         write_with_itk(image, partial)
+
+
+def present_segments(labeling: Labeling, masks: sitk.Image) -> list[Segment]:
+    """Those that have any voxel."""
+    values = {value for plane in sitk.GetArrayViewFromImage(masks) for value in np.unique(plane[plane > 0])}
+    return [each for each in segments(labeling) if each.value in values]

@@ -1,5 +1,6 @@
 """What every output that has room says about its result, in the same words."""
 
+from spine_label.measures.table import Measure
 from spine_label.result import Labeling
 from spine_label.version import PROGRAM
 
@@ -31,3 +32,9 @@ def statements(labeling: Labeling) -> list[str]:
     """All of them, as sentences."""
     last = f"{maker(labeling)}. {RESEARCH_ONLY}."
     return [*filter(None, [labeling.basis]), *doubts(labeling), confirmation(labeling), last]
+
+
+def digits(measure: Measure) -> str:
+    """A measure that has a value, as precisely as a reader should take it."""
+    decimals = {"mm": 1, "": 2}.get(measure.unit, 0)
+    return f"{measure.value:z.{decimals}f}"

@@ -8,18 +8,17 @@ from pydicom.sr.codedict import codes
 
 from spine_label.appearance.colours import CANAL, level_colour
 from spine_label.errors import OutputError
-from spine_label.masks.segments import Segment, segments
+from spine_label.masks.segments import Segment
 from spine_label.version import VERSION
 from spine_label.writing.dicom.source import NAME, Source, new_series
 from spine_label.writing.findings import Findings
+from spine_label.writing.segmentation import present_segments
 from spine_label.writing.statements import statements
 
 
 def build(found: Findings, source: Source) -> Dataset:
     """One bit a segment, the kind that most viewers read."""
-    labels = sitk.GetArrayViewFromImage(found.masks)
-    values = set().union(*(np.unique(plane[plane > 0]).tolist() for plane in labels))
-    present = [each for each in segments(found.labeling) if each.value in values]
+    labels, present = sitk.GetArrayViewFromImage(found.masks), present_segments(found.labeling, found.masks)
     if not present:
         raise OutputError("The masks are empty, and a DICOM segmentation needs at least one segment.")
     numbers = np.zeros(256, np.uint8)
