@@ -21,6 +21,7 @@ from spine_label.correcting import Outcome
 from spine_label.demo.synthetic import synthetic_scan
 from spine_label.model import load_model
 from spine_label.reading.annotation import read_annotation
+from spine_label.reading.working_scan import WorkingScan
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,8 @@ def cohort(tmp_path_factory):
     store = Store(folder / "results")
     for name, change in (("a", Labeling.confirm), ("b", in_doubt)):
         opened = ResultsFolder(store.folder).open(name)
-        save_result(store, store.read(name), Outcome.of(change(opened.outcome.labeling)), opened.image, load_model())
+        outcome = Outcome.of(change(opened.outcome.labeling))
+        save_result(store, store.read(name), outcome, WorkingScan(opened.image), load_model())
     write_summary(store)
     return folder, truth
 
