@@ -1,4 +1,4 @@
-"""Other hospitals' ways of scanning, put into a real scan as in `alterations`. Training imitates only the noise."""
+"""Other hospitals' ways of scanning, put into a real scan as in `alterations`."""
 
 import numpy as np
 from scipy import fft, ndimage

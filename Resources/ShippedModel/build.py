@@ -11,16 +11,21 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 import torch
+from scipy.spatial.transform import Rotation
 
 from spine_label.annotations.annotation import MODEL_LABELLED, Annotation
+from spine_label.annotations.as_spine import annotated_spine
 from spine_label.annotations.examples import Example, load_examples
 from spine_label.cases import Case, find_cases, read_case_names
 from spine_label.cli.progress_bar import progress_bar
+from spine_label.image.volume import working_volume
 from spine_label.model import SHIPPED_MODEL, load_model, save_model
 from spine_label.network.outputs import LOOKS
 from spine_label.network.unet import Network
 from spine_label.reading.annotation import read_annotation
+from spine_label.reading.scan import read_scan
 from spine_label.settings import Settings
 from spine_label.training.calibration import fit_calibrator
 from spine_label.training.card import FROM_SCRATCH, model_card
@@ -29,6 +34,8 @@ from spine_label.training.midline import fit_midline
 from spine_label.training.network.descent import descend
 from spine_label.training.network.lessons import Lesson, painted_lesson, scan_lesson
 from spine_label.training.network.module import UNet
+from spine_label.training.network.tissues import ANY, SpineFrame
+from spine_label.training.published_calibration import fit_published_calibrators
 from spine_label.writing.markups import write_annotation
 
 HERE = Path(__file__).parent
@@ -39,14 +46,16 @@ STAGES = {
         {"chu": 19, "myoseg": 11, "sudirman": 22, "sct": 11, "pmc": 13, "ct": 9, "painted neck": 7, "painted": 8},
     ),
     "second": (
-        108_000,
-        {"chu": 13, "myoseg": 7, "sudirman": 11, "sct": 6, "pmc": 8, "ct": 8, "painted neck": 5, "painted": 5}
-        | {"spider": 20, "spider points": 8, "head points": 4, "pmc points": 5},
+        192_000,
+        {"chu": 11, "myoseg": 6, "sudirman": 13, "sct": 6, "pmc": 7, "ct": 11, "painted neck": 7, "painted": 5}
+        | {"spider": 19, "spider points": 7, "head points": 4, "pmc points": 4},
     ),
 }
 GROUPS = {"zukic": "chu", "total": "ct", "verse": "ct", "cheng": "head", "ixi": "head"}
 # Its mask leaks into the canal.
-NOT_PAINTED = "total_s0009"
+LEAKING = "total_s0009"
+# There are so few CT scans that each is also cut into slices at other angles.
+CT_COPIES = 4
 
 
 def is_held_out(name: str) -> bool:
@@ -75,10 +84,30 @@ def model_labelled(data: Path, work: Path) -> tuple[list[Example], set[str]]:
     return examples, guessed
 
 
+def resliced(example: Example, random: np.random.Generator) -> Example:
+    scan, turn = read_scan(example.case.scan), Rotation.from_rotvec(random.normal(0, (0.02, 0.09, 0.09))).as_matrix()
+    middle = np.array(scan.TransformContinuousIndexToPhysicalPoint([size / 2 for size in scan.GetSize()]))
+    origin = middle + turn @ (scan.GetOrigin() - middle) + random.uniform(-2, 2, 3)
+    direction = (turn @ np.reshape(scan.GetDirection(), (3, 3))).ravel()
+    grid = {"outputOrigin": origin.tolist(), "outputSpacing": scan.GetSpacing(), "outputDirection": direction.tolist()}
+    volume = working_volume(sitk.Resample(scan, size=scan.GetSize(), useNearestNeighborExtrapolator=True, **grid))
+    return replace(example, volume=volume, spine=annotated_spine(example.annotation, volume))
+
+
+def trusted_lesson(example: Example) -> Lesson:
+    lesson = scan_lesson(example)
+    if example.case.name == LEAKING:
+        frame = SpineFrame(lesson.volume, lesson.spine)
+        lesson.tissues[(frame.back > 0.2) & (frame.back < 1.3) & (frame.aside < 0.7)] = ANY
+    return lesson
+
+
 def lessons_of(
     data: Path, annotated: list[Example], labelled: list[Example], guessed: set[str]
 ) -> list[tuple[str, Lesson]]:
-    lessons = [(group_of(each.case.name), scan_lesson(each)) for each in annotated]
+    random = np.random.default_rng(0)
+    copies = [resliced(each, random) for each in annotated if each.volume.is_ct for _ in range(CT_COPIES)]
+    lessons = [(group_of(each.case.name), trusted_lesson(each)) for each in annotated + copies]
     for example in labelled:
         lesson = scan_lesson(example)
         if example.case.name in guessed:
@@ -88,7 +117,7 @@ def lessons_of(
         lesson = replace(lesson, trust=replace(lesson.trust, centers=0.4 * lesson.trust.centers))
         lessons.append((f"{group_of(example.case.name)} points", lesson))
     for mask in sorted([*data.glob("shapes/*_seg.nii.gz"), *data.glob("ct/train/*_seg.nii.gz")]):
-        if not mask.name.startswith(NOT_PAINTED):
+        if not mask.name.startswith(LEAKING):
             lesson = painted_lesson(mask, read_annotation(str(mask).replace("_seg.nii.gz", ".mrk.json")))
             lessons.append(("painted neck" if lesson.spine.numbers[-1] == LOOKS - 1 else "painted", lesson))
     return lessons
@@ -136,9 +165,11 @@ def main(data: Path, work: Path) -> None:
         points, held_out = (labelled, held_out + unseen_points) if stage == "second" else ([], held_out)
         network = replace(fitted[stage], seen=tuple(sorted(each.fingerprint for each in own + points)))
         random = np.random.default_rng(0)
-        model = replace(with_classical_parts(load_model(), own, Settings(), random), network=network)
-        model = replace(model, midline=fit_midline(own, np.random.default_rng(0)))
+        model = with_classical_parts(load_model(), own, Settings(), random, extra=points)
+        model = replace(model, network=network, midline=fit_midline(own, np.random.default_rng(0)))
         model = replace(model, calibrator=fit_calibrator(model, held_out, 2000, 0.3, random))
+        if stage == "second":
+            model = replace(model, published_calibrators=fit_published_calibrators(model, held_out, random))
         card = f"{model_card(model, own, FROM_SCRATCH)}\n{(HERE.parents[1] / 'docs' / 'credits.md').read_text('utf-8')}"
         save_model(replace(model, card=card), directory, overwrite=True)
 

@@ -35,9 +35,7 @@ class Method(Protocol):
 
 METHODS: dict[str, Callable[[Volume, Model], Method]] = {
     "default": DefaultMethod,
-    "thesis": ThesisMethod,
-    "thesis-etm": ThesisEtmMethod,
-    "local-etm": LocalEtmMethod,
+    **{method.name: method for method in (ThesisMethod, ThesisEtmMethod, LocalEtmMethod)},
 }
 
 

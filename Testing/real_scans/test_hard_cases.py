@@ -91,3 +91,9 @@ def test_a_count_from_less_than_half_of_s1_is_never_given_without_doubt(data):
     result = Labeler(example.volume.with_voxels(example.volume.voxels[:, :rows]).to_image()).label()
     assert missed(result, example.annotation.discs) == []
     assert "click one disc to confirm" in result.warnings[0]
+
+
+def test_a_steep_junction_with_a_full_disc_below_it_is_counted_rightly_or_in_doubt(data):
+    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "sudirman_0108"))
+    result = Labeler(example.case.scan).label()
+    assert all(result.discs[name].doubtful for name in missed(result, example.annotation.discs))

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from math import dist
 
@@ -99,17 +100,33 @@ def test_a_true_seed_leaves_the_lumbar_discs_sure(labeler, truth):
 def test_the_check_against_the_default_adds_doubt_and_changes_nothing_else(data, truth):
     image = sitk.ReadImage(data / "test" / "chu_05.nii.gz")
     volume = working_volume(image)
-    check = CrossCheck(volume, load_model())
+    check = CrossCheck(volume, load_model(), "local-etm")
     constraints = Constraints.checked(volume, STANDARD, seeds_at(truth, "L3/L4"), {}, ())
     centers = volume.from_ras([truth.discs[name] for name in ("L4/L5", "L3/L4", "L2/L3", "T12/L1")])
-    skipping = Walk(Spine.from_centers(2, centers), np.zeros(4, bool), [])
+    skipping = Walk(Spine.from_centers(2, centers), np.full(4, 0.3), np.zeros(4), [])
     labeling = check.labeling(skipping, constraints)
     assert [name for name, disc in labeling.discs.items() if disc.doubtful] == ["L1/L2"]
     assert labeling.discs["L1/L2"].center == pytest.approx(truth.discs["T12/L1"])
     assert "does not confirm L1/L2;" in labeling.warnings[0]
-    short = check.labeling(Walk(Spine.from_centers(2, centers[:3]), np.zeros(3, bool), []), constraints)
+    short = check.labeling(Walk(Spine.from_centers(2, centers[:3]), np.full(3, 0.3), np.zeros(3), []), constraints)
     assert list(short.discs) == ["L2/L3", "L3/L4", "L4/L5"]
     assert "stops short of" in short.warnings[0]
+
+
+@every_method
+def test_confidence_falls_as_a_point_leaves_its_disc(data, truth, method):
+    volume = working_volume(sitk.ReadImage(data / "test" / "chu_05.nii.gz"))
+    check = CrossCheck(volume, load_model(), method)
+    constraints = Constraints.checked(volume, STANDARD, seeds_at(truth, "L4/L5"), {}, ())
+    centers, results = volume.from_ras([truth.discs[name] for name in ("L4/L5", "L3/L4", "L2/L3")]), []
+    for back, evidence, unevenness in ((0, 0.2, 0), (6, 0.2, 0), (9, 0.2, 0), (9, 0, 0.7), (14, 0, 0.7)):
+        spine = Spine.from_centers(2, centers + np.outer((0, 1, 0), (0, 0, back)))
+        results.append(check.labeling(Walk(spine, np.full(3, evidence), np.full(3, unevenness), []), constraints))
+    discs = [result.discs["L3/L4"] for result in results]
+    assert (np.diff([disc.confidence for disc in discs]) < 0).all()
+    assert [discs[row].doubtful for row in (0, 3, 4)] == [False, True, True]
+    assert re.search(r"may have missed the centre of .*L3/L4", results[3].warnings[0])
+    assert "does not confirm L3/L4" in results[4].warnings[0]
 
 
 def test_unusable_seeds_are_refused(labeler, truth):

@@ -55,6 +55,13 @@ def test_an_older_model_keeps_its_own_parts_takes_the_shipped_network_and_stays_
         assert all(before[name].tobytes() in saved for name in before if name.startswith(kept))
 
 
+def test_a_model_of_format_3_gives_what_it_gave_in_its_own_release():
+    image, old = synthetic_spine(100)[0], STORED / "model-format-3"
+    result = label(image, model=old)
+    assert result.discs["L3/L4"].center == pytest.approx((-1.614, 28.395, -2.876), abs=0.005)
+    assert result.discs["L3/L4"].height == pytest.approx(10.331, abs=0.005)
+
+
 def test_a_saved_model_labels_exactly_as_before(tmp_path):
     save_model(load_model(), tmp_path / "new")
     image = synthetic_spine()[0]

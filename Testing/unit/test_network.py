@@ -28,18 +28,25 @@ def lesson():
 def test_numpy_computes_what_torch_does():
     torch.manual_seed(0)
     random, module = np.random.default_rng(0), UNet()
-    image, points = random.random((96, 64), np.float32), random.uniform(-2, (98, 66), (20, 2)).astype(np.float32)
-    inputs = torch.from_numpy(network_input(image)).permute(2, 0, 1)[None]
+    image, points = random.random((3, 96, 64), np.float32), random.uniform(-2, (98, 66), (20, 2)).astype(np.float32)
+    inputs = torch.from_numpy(network_input(image, is_ct=True))[None]
     with torch.no_grad():
         for _ in range(30):
-            module(inputs)
+            module.outlining(module(inputs)[0])
         maps = module.eval()(inputs)
         answers = module.answers(maps, torch.from_numpy(points)[None])[0].numpy()
-        scores = module.pixels(maps[0].permute(0, 2, 3, 1)).permute(0, 3, 1, 2)[:, 1:]
+        scores = module.tissues(module.outlining(maps[0]).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
     answers[:, outputs.SHAPE] *= outputs.SHAPE_UNITS
-    sight = module.exported().look(image)
+    sight = module.exported().look(image, is_ct=True)
     assert sight.answers(points) == pytest.approx(answers, abs=0.02)
     assert sight.tissues() == pytest.approx(torch.pixel_shuffle(scores, 2)[0].permute(1, 2, 0).numpy(), abs=0.05)
+
+
+def test_the_network_sees_the_neighbouring_slices_but_not_which_is_left():
+    slices = np.random.default_rng(0).random((3, 64, 64), np.float32)
+    whole, mirrored, alone = (network_input(slices[order], is_ct=False) for order in ([0, 1, 2], [2, 1, 0], [1, 1, 1]))
+    assert np.array_equal(whole, mirrored)
+    assert not np.array_equal(whole, alone)
 
 
 @pytest.mark.parametrize("seed", range(60))

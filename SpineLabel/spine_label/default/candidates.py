@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from spine_label.constraints import Constraints, Seed
-from spine_label.default.poses import Poses, clearance, sagittal_distances
+from spine_label.default.poses import Poses, clearance, in_plane, sagittal_distances
 from spine_label.default.survey import Survey
 from spine_label.image.geometry import Array
 from spine_label.network import outputs as out
@@ -78,9 +78,7 @@ def with_neighbours(found: Candidates, survey: Survey) -> Candidates:
         points = np.vstack(
             [sources.poses.centers[:, 1:] + sources.answers[:, way] for way in (out.TO_ABOVE, out.TO_BELOW)]
         )
-        is_new = clearance(np.pad(points, ((0, 0), (1, 0))), found.poses.centers) > 0.3 * np.tile(
-            sources.poses.steps, 2
-        )
+        is_new = clearance(in_plane(points), found.poses.centers) > 0.3 * np.tile(sources.poses.steps, 2)
         if not is_new.any():
             break
         newest = Candidates.at(survey, points[is_new], moves=2).distinct()

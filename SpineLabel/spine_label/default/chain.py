@@ -18,7 +18,7 @@ _LINK_REWARD = 3.0
 # Limits on a link's measures, beyond which two discs are no neighbours.
 _SHORTEST, _LONGEST, _LONGEST_OVER_A_GAP, _MOST_ASKEW = -0.9, 0.55, 0.25, 0.9
 # One odd-looking disc must not outvote the rest, nor drop out because a seed gives it an unlikely name.
-_LEAST_LOOK, _LOOK_WEIGHT = -7.0, 0.6
+_LEAST_LOOK = -7.0
 # No annotated MRI shows the middle of the thoracic spine, so its levels are not told apart.
 _MID_THORACIC = slice(8, 17)
 _MOST_ODDS = 9.0
@@ -70,15 +70,15 @@ def link_measures(lower: Poses, upper: Poses, gap: int = 1) -> Array:
     return np.column_stack([stretch, slant, span[:, 0] / length, turn / gap, growth / gap])
 
 
-def naming_scores(candidates: Candidates, numbering: Numbering, *, by_look: bool) -> Array:
+def naming_scores(candidates: Candidates, numbering: Numbering, look_weight: float) -> Array:
     """How much better each candidate (NUMBERS, n) passes for each disc than for background."""
     scores, numbers = np.full((NUMBERS, len(candidates)), -np.inf), list(numbering.discs)
     scores[numbers] = candidates.odds.clip(LEAST_ODDS, _MOST_ODDS)
-    if by_look:
+    if look_weight:
         looks = candidates.looks
         looks[:, _MID_THORACIC] = looks[:, _MID_THORACIC].max(axis=1, keepdims=True)
         looks -= looks[:, 1:].max(axis=1, keepdims=True)
-        scores[numbers] += _LOOK_WEIGHT * looks.T[numbering.looks[numbers]].clip(min=_LEAST_LOOK)
+        scores[numbers] += look_weight * looks.T[numbering.looks[numbers]].clip(min=_LEAST_LOOK)
     return scores
 
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
-from spine_label.network.unet import COARSEST
+from spine_label.network.unet import COARSEST, NEIGHBOURS
 
 # What the network must see in front of the discs and behind them.
 _AHEAD_MM, _BEHIND_MM = 40, 52
@@ -45,11 +45,14 @@ class Course:
         """At points (n, 2) given as (down, back)."""
         return np.interp(points[:, 0], range(len(self.across)), self.across)
 
-    def image(self, volume: Volume) -> Array:
-        slices = (self.across / volume.spacing[0]).clip(0, len(volume.voxels) - 1).astype(np.float32)
-        rows, columns = np.arange(len(slices)), slice(self.columns.start, self.columns.stop)
+    def slices(self, volume: Volume) -> Array:
+        """The images (3, rows, columns) on the plane and one slice to each side of it."""
+        slices = (
+            (self.across / volume.spacing[0] + NEIGHBOURS[:, None]).clip(0, len(volume.voxels) - 1).astype(np.float32)
+        )
+        rows, columns = np.arange(len(self.across)), slice(self.columns.start, self.columns.stop)
         near, far = (volume.voxels[each(slices).astype(int), rows, columns] for each in (np.floor, np.ceil))
-        return near + (far - near) * (slices % 1)[:, None]
+        return near + (far - near) * (slices % 1)[..., None]
 
 
 def likeliest_run(centers: Array, weights: Array) -> Array:

@@ -7,7 +7,7 @@ from spine_label.default.calibrator import Calibrator
 from spine_label.default.poses import sagittal_distances
 from spine_label.default.search import Column
 from spine_label.image.geometry import Array
-from spine_label.network.outputs import HIDDEN
+from spine_label.network.outputs import HIDDEN, TILT
 from spine_label.result import DOUBTFUL_BELOW
 
 # However clear the picture, a transitional vertebra can shift a count, and few training scans have one.
@@ -15,14 +15,18 @@ _MOST_UNSEEDED = 0.98
 # Limits where a result may well be right, but nothing in the image can show it.
 _UNSEEN, _UNCHECKED = 0.7, 0.85
 _ODD_SPACING, _FAR_FAINTER = -6.0, 5.0
+# About one L4/L5 disc in a hundred is steeper, but most L5/S1 discs are.
+_STEEPEST_L4_L5 = np.radians(26)
 # A click this near a point, in steps from disc to disc, vouches for it.
 _CLICKED = 0.15
 
 
 def _has_a_plain_anchor(column: Column) -> bool:
-    """A body that the scan cuts off can be L5, and a disc far fainter than the rest can lie within the sacrum."""
-    odds = column.discs.odds
-    return column.anchor_in_view == 1 and not (column.reaches_sacrum and np.median(odds) - odds[0] > _FAR_FAINTER)
+    """A body that the scan cuts off can be L5. A disc can lie within the sacrum if it is far fainter than the rest, or
+    if the next one is as steep as L5/S1."""
+    odds, next_tilts = column.discs.odds, column.discs.answers[1:2, TILT]
+    may_be_sacral = np.median(odds) - odds[0] > _FAR_FAINTER or (next_tilts > _STEEPEST_L4_L5).any()
+    return column.anchor_in_view == 1 and not (column.reaches_sacrum and may_be_sacral)
 
 
 class Doubt:

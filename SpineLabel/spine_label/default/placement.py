@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from spine_label.constraints import Constraints
 from spine_label.default.midline import on_midline
-from spine_label.default.poses import Poses
+from spine_label.default.poses import Poses, in_plane
 from spine_label.default.search import Column
 from spine_label.default.survey import Survey
 from spine_label.image.geometry import Array, unit
@@ -37,11 +37,11 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
     answers, is_seen = survey.ask(spine.centers[:, 1:])[0], np.isin(numbers, found[column.discs.odds > -1])
     tilts = answers[:, out.TILT]
     axes = unit(np.column_stack([spine.axes[:, 0], -np.cos(tilts), -np.sin(tilts)]))
-    canal = np.where(is_seen[:, None], spine.centers + _in_plane(answers[:, out.TO_CANAL]), spine.canal)
+    canal = np.where(is_seen[:, None], spine.centers + in_plane(answers[:, out.TO_CANAL]), spine.canal)
     bodies = spine.bodies.copy()
     for end, way in ((0, out.TO_BELOW), (-1, out.TO_ABOVE)):
         if is_seen[end]:
-            bodies[end] = spine.centers[end] + _in_plane(answers[[end], way])[0] / 2
+            bodies[end] = spine.centers[end] + in_plane(answers[[end], way])[0] / 2
     for _ in range(2):
         bodies[:, 1:] += survey.ask(bodies[:, 1:])[0][:, out.TO_BODY].clip(-4, 4)
     radii = answers[:, out.RADIUS].clip(min=_THINNEST_MM)
@@ -59,7 +59,3 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
         body_canal=between_discs(canal, upward_steps(spine.centers), spine.lowest),
     )
     return constraints.pinned(measured)
-
-
-def _in_plane(vectors: Array) -> Array:
-    return np.pad(vectors, ((0, 0), (1, 0)))

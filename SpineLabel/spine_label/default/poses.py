@@ -54,3 +54,8 @@ def sagittal_distances(points: Array, others: Array) -> Array:
 def clearance(points: Array, others: Array) -> Array:
     """The sagittal distance from each point to the nearest other; infinite if there is none."""
     return sagittal_distances(points, others).min(axis=1, initial=np.inf)
+
+
+def in_plane(vectors: Array) -> Array:
+    """(down, back) pairs (n, 2) as grid vectors."""
+    return np.pad(vectors, ((0, 0), (1, 0)))

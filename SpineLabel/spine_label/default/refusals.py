@@ -11,7 +11,7 @@ from spine_label.errors import OffSpineError, ScanError, SeedError
 from spine_label.network.outputs import BACK_TO_FRONT, HIDDEN, UPSIDE_DOWN
 
 # With less of an anchor in view, or less certainty, a count would be a guess.
-_LEAST_ANCHOR, _LEAST_CERTAINTY = 0.25, 0.4
+_LEAST_ANCHOR, _LEAST_CERTAINTY = 0.3, 0.4
 # How much a faint seed, or a second seed, may cost the chain.
 _DETOUR_MARGIN, _CONTRADICTION_MARGIN = 12.0, 9.0
 _SURELY_FLIPPED = 1.0

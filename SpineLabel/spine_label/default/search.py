@@ -121,7 +121,7 @@ class Search:
             return None
         poses, excluded, top = candidates.poses, constraints.excluded, len(numbering.discs)
         # Given a seed, the chain must not skip or invent a disc to get back to the names that the looks suggest.
-        scores = naming_scores(candidates, numbering, by_look=not constraints.seeds)
+        scores = naming_scores(candidates, numbering, 0 if constraints.seeds else self.survey.network.look_weight)
         required = [seeded_discs(seed, numbering) for seed in constraints.seeds]
         for seed, numbers in zip(constraints.seeds, required, strict=True):
             for number in numbers:

@@ -16,13 +16,13 @@ _FARTHEST_ASIDE_MM = 12.0
 
 class Survey:
     def __init__(self, volume: Volume, network: Network, courses: list[Course]) -> None:
-        self.volume, self._network = volume, network
+        self.volume, self.network = volume, network
         self.looks: list[tuple[Course, Sight]] = []
         for course in courses:
             self.add(course)
 
     def add(self, course: Course) -> None:
-        self.looks.append((course, self._network.look(course.image(self.volume))))
+        self.looks.append((course, self.network.look(course.slices(self.volume), is_ct=self.volume.is_ct)))
 
     def peaks(self) -> Array:
         """Where any look suspects a disc: (n, 2), as (down, back)."""

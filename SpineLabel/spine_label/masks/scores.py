@@ -9,13 +9,13 @@ from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.masks.boxes import cropped
 from spine_label.network import outputs
-from spine_label.network.unet import COARSEST, Network
+from spine_label.network.unet import COARSEST, NEIGHBOURS, Network
 
 _TISSUES = (outputs.BODY, outputs.DISC, outputs.CANAL)
 # Beyond this margin a voxel is simply sure, and must not outvote its neighbours.
 _SURE = 4.0
-# The network sees each slice alone, so each is blended with its neighbours.
-_ACROSS_SLICES = (0.15, 0.7, 0.15)
+# A little of its neighbours keeps a slice's outline in step with theirs; more would round off the sides.
+_ACROSS_SLICES = (0.07, 0.86, 0.07)
 # Windows start at multiples of this, so that a small correction keeps them.
 _ROUNDED = 4
 # How many pixels of the boxes' generous rims a window may lose rather than grow by `COARSEST`.
@@ -72,7 +72,8 @@ class TissueScores:
     def _look(self, index: int, window: Window) -> Array:
         if index not in self._seen or self._seen[index][0] != window:
             top, front, bottom, back = window
-            sight = self._network.look(self._volume.voxels[index, top:bottom, front:back])
+            slices = self._volume.voxels[:, top:bottom, front:back]
+            sight = self._network.look(slices[(index + NEIGHBOURS).clip(0, len(slices) - 1)], is_ct=self._volume.is_ct)
             scores = np.moveaxis(sight.tissues(), -1, 0).copy()
             margins = [scores[tissue] - np.delete(scores, tissue, axis=0).max(axis=0) for tissue in _TISSUES]
             self._seen[index] = window, np.clip(margins, -_SURE, _SURE)

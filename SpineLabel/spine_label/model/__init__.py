@@ -32,6 +32,7 @@ class Model:
     calibrator: Calibrator
     local_models: dict[int, TextureModel]
     thesis: ThesisModel | None
+    published_calibrators: dict[str, Array]
 
     @cached_property
     def checksum(self) -> str:

@@ -17,10 +17,10 @@ import numpy as np
 
 from spine_label.errors import ModelError, OutputError
 from spine_label.image.geometry import Array
-from spine_label.model.migrations import migrate
+from spine_label.model.migrations import from_format_1_or_2, from_format_3
 from spine_label.writing.atomic import atomic_path, write_text
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SHIPPED_MODEL = Path(__file__).parents[1] / "shipped_model"
 INDEX, CARD = "model.json", "MODEL_CARD.md"
 
@@ -59,6 +59,7 @@ def read_model(directory: Path, kind: type[Stored]) -> Stored:
     try:
         tree, arrays, version = _stored(directory)
         if version < FORMAT_VERSION:
+            migrate = from_format_3 if version == 3 else from_format_1_or_2
             migrate(tree, arrays, *_stored(SHIPPED_MODEL)[:2])
         return _decode(tree, kind, arrays)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -1,4 +1,4 @@
-"""A U-Net over one slice of 1 mm pixels. Maps are (rows, columns, channels); the finest has 2 mm pixels."""
+"""A U-Net over a slice of 1 mm pixels and its neighbours. Maps are (rows, columns, channels), the finest at 2 mm."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,14 @@ from scipy import ndimage
 from spine_label.image.geometry import Array
 from spine_label.network.outputs import SHAPE, SHAPE_UNITS, TISSUES
 
-INPUTS = 3
+INPUTS = 6
+# The slices that a look takes in, counted from its own.
+NEIGHBOURS = np.array([-1, 0, 1])
 # The coarsest map's pixel size, of which a slice is padded to a multiple.
 COARSEST = 32
 _CONTRAST_WINDOW = 41
+# 100 HU, in a working volume.
+_FAINTEST_BONE = 0.35
 _CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 
 
@@ -38,28 +42,34 @@ class Layer:
         for row in range(0, len(windows), rows):
             block = windows[row : row + rows].reshape(-1, len(weights))
             np.matmul(block, weights, out=result[row : row + rows].reshape(-1, outputs))
-        result += self.bias
-        return np.maximum(result, 0, out=result)
+        # Against whole rows, which numpy runs through twice as fast as a few channels or one number.
+        bias = np.tile(self.bias, (result.shape[1], 1))
+        result += bias
+        return np.maximum(result, 0 * bias, out=result)
 
 
 @dataclass(frozen=True)
 class Network:
     """Each stage of `down` halves the slice with its first layer. Each of `up` narrows, doubles, adds and convolves.
 
-    `pixels` gives a disc's log-odds at 2 mm and the tissues' scores at 1 mm. `hidden` and `answer` read the maps out at
-    a point. `seen` holds the fingerprints of the scans that it or its calibrator was fitted to.
+    From the finest map, `centers` gives a disc's log-odds, and `outlining` and `tissues` the tissues' scores at 1 mm.
+    `hidden` and `answer` read the maps out at a point. `seen` holds the fingerprints of the scans that it or its
+    calibrator was fitted to. `look_weight` is how much the level that a disc looks like counts in a chain.
     """
 
     down: tuple[tuple[Layer, ...], ...]
     up: tuple[tuple[Layer, ...], ...]
-    pixels: Layer
+    centers: Layer
+    outlining: Layer
+    tissues: Layer
     hidden: tuple[Layer, ...]
     answer: Layer
     seen: tuple[str, ...]
+    look_weight: float
 
-    def look(self, image: Array) -> "Sight":
-        """`image` is a slice of a working volume, or a part of one."""
-        return self.look_at_input(network_input(image))
+    def look(self, slices: Array, *, is_ct: bool) -> "Sight":
+        """At the middle one of three `slices` of a working volume. Where a neighbour is missing, it stands in."""
+        return self.look_at_input(network_input(slices, is_ct=is_ct))
 
     def look_at_input(self, values: Array) -> "Sight":
         shape = values.shape[:2]
@@ -88,22 +98,23 @@ class Sight:
     def peaks(self, least_odds: float, most: int) -> Array:
         """The points (n, 2) that look more like a disc's centre than all around them, the likeliest first."""
         rows, columns = (size // 2 for size in self.shape)
-        odds = (self.maps[0] @ self.network.pixels.weights[:, 0] + self.network.pixels.bias[0])[:rows, :columns]
+        odds = self.network.centers(self.maps[0])[:rows, :columns, 0]
         is_peak = (odds > least_odds) & (odds == ndimage.maximum_filter(odds, 5))
         return 2 * np.argwhere(is_peak)[np.argsort(-odds[is_peak])[:most]] + 0.5
+
+    def outlines(self) -> Array:
+        """What the tissues' layer reads at each pixel of the finest map."""
+        return self.network.outlining.convolved(self.maps[0])
 
     def tissues(self) -> Array:
         """Scores (rows, columns, TISSUES), whose softmax is each tissue's probability."""
         rows, columns, _ = self.maps[0].shape
-        scores = self.network.pixels(self.maps[0])[..., 1:].reshape(rows, columns, TISSUES, 2, 2)
+        scores = self.network.tissues(self.outlines()).reshape(rows, columns, TISSUES, 2, 2)
         return scores.transpose(0, 3, 1, 4, 2).reshape(2 * rows, 2 * columns, -1)[: self.shape[0], : self.shape[1]]
 
     def features(self, points: Array) -> Array:
         """What the last layer reads at each point."""
-        points = points.astype(np.float32)
-        values = np.hstack(
-            [_sampled(each, (points + 0.5) / 2 ** (level + 1) - 0.5) for level, each in enumerate(self.maps)]
-        )
+        values = _sampled(self.maps, points.astype(np.float32))
         for layer in self.network.hidden:
             values = np.maximum(layer(values), 0)
         return values
@@ -115,17 +126,25 @@ class Sight:
         return answers
 
 
-def network_input(image: Array) -> Array:
-    """The intensity, the same against its surroundings, and a constant that shows where the image ends."""
-    root = np.sqrt(np.maximum(image, 0), dtype=np.float32)
+def network_input(slices: Array, *, is_ct: bool) -> Array:
+    """The intensity; the same against its surroundings; a constant that shows where the image ends; how the darker and
+    the brighter neighbour differ, which is the same from the left and from the right; and a CT's bone."""
+    left, root, right = np.sqrt(np.maximum(slices, 0), dtype=np.float32)
     deviation = root - ndimage.uniform_filter(root, _CONTRAST_WINDOW)
     spread = ndimage.uniform_filter(np.abs(deviation), _CONTRAST_WINDOW) + np.float32(0.01)
-    return np.stack([2 * root - 1, np.clip(deviation / spread, -4, 4) * np.float32(0.7), np.ones_like(root)], axis=-1)
+    changes = np.stack([deviation, np.minimum(left, right) - root, np.maximum(left, right) - root])
+    contrast, darker, brighter = np.clip(changes / spread, -4, 4) * np.float32(0.7)
+    bone = np.clip((slices[1] - _FAINTEST_BONE) * 8, -2, 2) if is_ct else np.zeros_like(root)
+    return np.stack([2 * root - 1, contrast, np.ones_like(root), darker, brighter, bone], axis=-1, dtype=np.float32)
 
 
-def _sampled(image: Array, points: Array) -> Array:
-    last = np.array(image.shape[:2], np.float32) - 1
-    points = np.minimum(np.maximum(points, 0), last)[:, None]
+def _sampled(maps: list[Array], points: Array) -> Array:
+    """All maps' channels side by side, each interpolated bilinearly."""
+    last = np.array([each.shape[:2] for each in maps], np.float32)[:, None, None] - 1
+    pixels = 2 ** np.arange(1, len(maps) + 1, dtype=np.float32)[:, None, None, None]
+    points = np.minimum(np.maximum((points[:, None] + 0.5) / pixels - 0.5, 0), last)
     corners = np.minimum(np.floor(points) + _CORNERS, last).astype(int)
-    weights = np.abs(1 - _CORNERS - points % 1).prod(axis=2)
-    return (weights[:, None] @ image[corners[..., 0], corners[..., 1]])[:, 0]
+    shares = np.abs(1 - _CORNERS - points % 1)
+    weights = (shares[..., 0] * shares[..., 1])[:, :, None]
+    samples = [w @ each[at[..., 0], at[..., 1]] for each, at, w in zip(maps, corners, weights, strict=True)]
+    return np.concatenate(samples, axis=2)[:, 0]

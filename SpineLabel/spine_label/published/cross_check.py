@@ -1,4 +1,4 @@
-"""The confidence of a published method's result: its own checks, lowered wherever the default method differs.
+"""The confidence of a published method's result, from its own signs and from how near the default method agrees.
 
 The default method only ever adds doubt. It moves no point and changes no name.
 """
@@ -8,62 +8,80 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from scipy.special import expit
 
-from spine_label.constraints import Constraints
+from spine_label.constraints import CLICK_MM, Constraints
 from spine_label.default.pipeline import DefaultMethod
 from spine_label.errors import OffSpineError, SpineLabelError
+from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.model import Model
 from spine_label.naming import named_levels
-from spine_label.published.propagation import Walk, no_spine_at
-from spine_label.result import DISPUTED, Labeling
+from spine_label.published.propagation import GOOD_EVIDENCE, Walk, no_spine_at
+from spine_label.result import DOUBTFUL_BELOW, Labeling
 from spine_label.spine import Spine
 
-# How often a disc is right that the method itself does not suspect, and one that it does.
-_UNSUSPECTED, _SUSPECTED = 0.99, 0.85
-# Two centres are the same disc's within this share of the step to the next disc, or these millimetres.
-_SAME_SHARE, _SAME_MM = 0.22, 4.5
-# In a narrower scan nobody can say where a disc's middle lies from left to right.
-_FULL_WIDTH_MM = 40.0
+# A point belongs to a disc within this share of the step to the next one, up to a click's reach.
+_REACH_PER_STEP = 0.35
+# However good its own signs, a disc that the default method has elsewhere stays doubtful.
+_MOST_UNCONFIRMED = 0.85
+
+
+def reach(spine: Spine) -> Array:
+    return np.minimum(_REACH_PER_STEP * spine.steps, CLICK_MM)
 
 
 class CrossCheck:
-    def __init__(self, volume: Volume, model: Model) -> None:
-        self._volume, self._model = volume, model
+    def __init__(self, volume: Volume, model: Model, method: str) -> None:
+        self._volume, self._model, self._method = volume, model, method
 
     def labeling(self, walk: Walk, constraints: Constraints) -> Labeling:
-        spine, numbering, other = walk.spine, constraints.numbering, self._opinion(walk, constraints)
+        spine, numbering, other = walk.spine, constraints.numbering, self.opinion(walk, constraints)
         names = [numbering.discs[number] for number in spine.numbers]
         confirmed = [name for name, there in zip(names, self._names_at(spine, other), strict=True) if name == there]
-        ceilings = [other.discs[name].confidence if name in confirmed else DISPUTED for name in names]
-        confidence = np.minimum(np.where(walk.suspect, _SUSPECTED, _UNSUSPECTED), ceilings)
-        warnings = [*_differences(names, confirmed, other), *walk.warnings] or _shortfall(names, other)
+        chances = expit(self.signs(walk, constraints, other) @ self._model.published_calibrators[self._method])
+        ceilings = [other.discs[name].confidence if name in other.discs else 1 for name in names]
+        confidence = np.minimum(chances, ceilings).clip(max=np.where(np.isin(names, confirmed), 1, _MOST_UNCONFIRMED))
+        inexact = [name for name in compress(names, chances < DOUBTFUL_BELOW) if name in confirmed]
+        warnings = [*_differences(names, confirmed, inexact, other), *walk.warnings] or _shortfall(names, other)
         return replace(
             named_levels(spine, self._volume, numbering, confidence, warnings),
             basis=other.basis if confirmed else "Counted from your seed.",
             alternative=self._renumbered(spine, other.alternative) if other.alternative else None,
         )
 
+    def signs(self, walk: Walk, constraints: Constraints, other: Labeling) -> Array:
+        """For each disc: the walk's evidence and evenness, and how near the other labeling has the disc of its name."""
+        names = np.array([constraints.numbering.discs[number] for number in walk.spine.numbers])
+        is_namesake = names[:, None] == np.array(list(other.discs), str)
+        gaps = self._gaps(walk.spine, other).min(axis=1, where=is_namesake, initial=1.5)
+        evidence, unevenness = walk.evidence.clip(0, 0.25), walk.unevenness.clip(max=0.7)
+        return np.column_stack([np.ones(len(gaps)), 10 * evidence, -3 * unevenness, -4 * gaps])
+
     @cached_property
     def _default(self) -> DefaultMethod:
         return DefaultMethod(self._volume, self._model)
 
-    def _opinion(self, walk: Walk, constraints: Constraints) -> Labeling:
+    def opinion(self, walk: Walk, constraints: Constraints) -> Labeling:
         """A scan or seeds that the default method refuses confirm nothing."""
         try:
             return self._default.label(constraints)
         except SpineLabelError as refusal:
-            # Bowel and vessels can pass for discs, but then the walk is suspect too.
-            if isinstance(refusal, OffSpineError) and walk.suspect.any() and len(constraints.seeds) == 1:
+            # Bowel and vessels can pass for discs, but then the texture fits poorly too.
+            is_poor = walk.evidence.min() < GOOD_EVIDENCE
+            if isinstance(refusal, OffSpineError) and is_poor and len(constraints.seeds) == 1:
                 raise no_spine_at(constraints) from refusal
             return Labeling({}, {})
 
+    def _gaps(self, spine: Spine, other: Labeling) -> Array:
+        """From each of the spine's discs to each of the other labeling's, as shares of the former's reach."""
+        centers = self._volume.from_ras(np.reshape([disc.center for disc in other.discs.values()], (-1, 3)))
+        offsets = (centers - spine.centers[:, None]) * (self._volume.is_full_width, 1, 1)
+        return np.linalg.norm(offsets, axis=2) / reach(spine)[:, None]
+
     def _names_at(self, spine: Spine, other: Labeling) -> list[str | None]:
         """What the other labeling calls each of the spine's discs, if it has one there."""
-        centers = self._volume.from_ras(np.reshape([disc.center for disc in other.discs.values()], (-1, 3)))
-        offsets = (centers - spine.centers[:, None]) * (self._volume.extent[0] >= _FULL_WIDTH_MM, 1, 1)
-        is_same = np.linalg.norm(offsets, axis=2) <= np.maximum(_SAME_SHARE * spine.steps, _SAME_MM)[:, None]
-        return [next(compress(other.discs, row), None) for row in is_same]
+        return [next(compress(other.discs, row), None) for row in self._gaps(spine, other) <= 1]
 
     def _renumbered(self, spine: Spine, rival: Labeling) -> Labeling | None:
         """The same discs under a rival count's names, unless that counts them unevenly."""
@@ -78,11 +96,15 @@ class CrossCheck:
         )
 
 
-def _differences(names: list[str], confirmed: list[str], other: Labeling) -> list[str]:
-    """The other labeling's warnings if it doubts any of these discs, and one for those that it does not confirm."""
-    warnings = other.warnings if any(disc.doubtful for name, disc in other.discs.items() if name in names) else []
+def _differences(names: list[str], confirmed: list[str], inexact: list[str], other: Labeling) -> list[str]:
+    """The other labeling's warnings if it doubts any of these discs, and one for each other kind of doubt."""
+    warnings = [*other.warnings] if any(other.discs[name].doubtful for name in other.discs.keys() & names) else []
     if unconfirmed := ", ".join(name for name in reversed(names) if name not in confirmed):
-        return [*warnings, f"The default method does not confirm {unconfirmed}; check these in the image."]
+        warnings.append(f"The default method does not confirm {unconfirmed}; check these in the image.")
+    if inexact:
+        warnings.append(
+            f"This method may have missed the centre of {', '.join(inexact[::-1])}; check the points there."
+        )
     return warnings
 
 

@@ -17,7 +17,7 @@ from spine_label.image.volume import Volume
 from spine_label.model import Model
 from spine_label.published.cross_check import CrossCheck
 from spine_label.published.mode_refinement import refine_by_modes
-from spine_label.published.propagation import Found, anchor, check_seeds, propagate
+from spine_label.published.propagation import Found, Walk, anchor, check_seeds, propagate
 from spine_label.result import Labeling
 
 _FROM_CLICK = MatchBudget(texels=1500, modes=14, instances=6, candidates=48, rounds=12, evidence=150)
@@ -26,18 +26,22 @@ _REFINED_MM, _PREDICTED_MM = 2.0, 4.0
 
 
 class LocalEtmMethod:
+    name = "local-etm"
+
     def __init__(self, volume: Volume, model: Model) -> None:
         if not model.local_models:
             raise ModelError("This model cannot serve local-etm: no training scan had three annotated discs.")
         self._volume, self._models = correct_bias(volume, model.settings.bias_correction), model.local_models
         self._mapping: Mapping | None = None
-        self._check = CrossCheck(volume, model)
+        self.check = CrossCheck(volume, model, self.name)
 
     def label(self, constraints: Constraints) -> Labeling:
+        return self.check.labeling(self.walk(constraints), constraints)
+
+    def walk(self, constraints: Constraints) -> Walk:
         covered = range(min(self._models) - 1, max(self._models) + 2)
         check_seeds(constraints, covered)
-        walk = propagate(self._volume, constraints, partial(self._find, constraints), covered, _overlapped)
-        return self._check.labeling(walk, constraints)
+        return propagate(self._volume, constraints, partial(self._find, constraints), covered, _overlapped)
 
     def normalised(self) -> Volume:
         if self._mapping is None:

@@ -15,9 +15,7 @@ from spine_label.image.volume import Volume
 from spine_label.spine import Spine
 
 # Beside the spine nine in ten matches stay below the second; on it, even in the neck, nine in ten pass it.
-_LEAST_EVIDENCE, _GOOD_EVIDENCE = 0.04, 0.07
-# Of one step between discs to the step before it.
-_USUAL_STEP_RATIOS = (0.72, 1.35)
+_LEAST_EVIDENCE, GOOD_EVIDENCE = 0.04, 0.07
 _LEVELS_BEYOND_MODEL = 3
 _SEED_REACH_MM = 1.7 * CLICK_MM
 # A disc found this little beyond the scan is cut by its edge, or lies beside a thin slab.
@@ -38,10 +36,15 @@ class Found:
 
 @dataclass(frozen=True)
 class Walk:
-    """The discs found, which of them the method itself suspects, and why."""
+    """The discs found, and why the walk stopped early if it did.
+
+    One wrong step shifts every later name, so each disc has the worst values on the way from the seed to it: the least
+    `evidence`, and as `unevenness` the largest log ratio of a step to the one before.
+    """
 
     spine: Spine
-    suspect: Array
+    evidence: Array
+    unevenness: Array
     warnings: list[str]
 
 
@@ -87,9 +90,9 @@ def propagate(
     )
     if first is None or is_beside or first.evidence < _LEAST_EVIDENCE or _is_excluded(first, constraints):
         raise no_spine_at(constraints)
-    found, suspects, warnings = {first.number: first}, set(), []
+    found, worst, warnings = {first.number: first}, {first.number: (first.evidence, 0.0)}, []
     for direction in (below, above):
-        previous, is_suspect = first, first.evidence < _GOOD_EVIDENCE
+        previous = first
         for number in direction:
             disc = find(number, previous)
             disc = disc and _obeyed(disc, constraints)
@@ -100,20 +103,14 @@ def propagate(
             if _is_excluded(disc, constraints):
                 warnings.append(f"Labeling stops at the excluded place next to {numbering.discs[previous.number]}.")
                 break
+            evidence, unevenness = worst[previous.number]
             behind = found.get(2 * previous.number - number)
-            # One wrong step shifts every later name, so doubt spreads outward.
-            if not is_suspect and (disc.evidence < _GOOD_EVIDENCE or not _is_usual_step(behind, previous, disc)):
-                is_suspect = True
-                warnings.append(f"{numbering.discs[number]} and the levels beyond it may be wrong; check them.")
-            if is_suspect:
-                suspects.add(number)
+            worst[number] = min(evidence, disc.evidence), max(unevenness, _unevenness(behind, previous, disc))
             found[number] = previous = replace(disc, step=disc.center - previous.center)
-    if first.evidence < _GOOD_EVIDENCE:
-        suspects.add(first.number)
-        warnings.append("The texture model does not confirm the disc at the seed; check every level.")
     spine = _assemble([_obeyed(disc, constraints) for disc in settle([found[number] for number in sorted(found)])])
     np.clip(spine.centers, 0, volume.extent, out=spine.centers)
-    return Walk(_obey_seeds(spine, constraints), np.isin(spine.numbers, list(suspects)), warnings)
+    least, largest = np.transpose([worst[number] for number in spine.numbers])
+    return Walk(_obey_seeds(spine, constraints), least, largest, warnings)
 
 
 def no_spine_at(constraints: Constraints) -> SeedError:
@@ -136,11 +133,11 @@ def _is_excluded(disc: Found, constraints: Constraints) -> bool:
     return bool((np.linalg.norm(constraints.excluded - disc.center, axis=1) < CLICK_MM).any())
 
 
-def _is_usual_step(behind: Found | None, previous: Found, disc: Found) -> bool:
+def _unevenness(behind: Found | None, previous: Found, disc: Found) -> float:
     if behind is None:
-        return True
-    ratio = np.linalg.norm(disc.center - previous.center) / np.linalg.norm(previous.center - behind.center)
-    return bool(_USUAL_STEP_RATIOS[0] < ratio < _USUAL_STEP_RATIOS[1])
+        return 0.0
+    steps = np.linalg.norm([disc.center - previous.center, previous.center - behind.center], axis=1)
+    return float(np.ptp(np.log(steps.clip(min=1))))
 
 
 def _assemble(discs: list[Found]) -> Spine:

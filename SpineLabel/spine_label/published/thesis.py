@@ -15,7 +15,7 @@ from spine_label.image.geometry import Array, unit
 from spine_label.image.volume import Volume
 from spine_label.model import Model
 from spine_label.published.cross_check import CrossCheck
-from spine_label.published.propagation import Found, anchor, check_seeds, disc_at, propagate
+from spine_label.published.propagation import Found, Walk, anchor, check_seeds, disc_at, propagate
 from spine_label.published.search_block import NormalisedScan
 from spine_label.published.thesis_model import Section
 from spine_label.result import Labeling
@@ -36,19 +36,23 @@ class _Matched:
 class ThesisEtmMethod:
     """Stops after matching, and reports the matched shape (section 6.5)."""
 
+    name = "thesis-etm"
+
     def __init__(self, volume: Volume, model: Model) -> None:
         if model.thesis is None:
             raise ModelError("This model cannot serve the thesis's method: no training scan had three annotated discs.")
         self._volume = correct_bias(volume, model.settings.bias_correction)
         self._model, self._settings = model.thesis, model.settings
         self._matched: dict[int, _Matched] = {}
-        self._check = CrossCheck(volume, model)
+        self.check = CrossCheck(volume, model, self.name)
 
     def label(self, constraints: Constraints) -> Labeling:
+        return self.check.labeling(self.walk(constraints), constraints)
+
+    def walk(self, constraints: Constraints) -> Walk:
         check_seeds(constraints, [n for section in self._model.sections for n in section.texture.layout.numbers])
         self._matched = {}
-        walk = propagate(self._volume, constraints, partial(self._find, constraints), self._covered(constraints))
-        return self._check.labeling(walk, constraints)
+        return propagate(self._volume, constraints, partial(self._find, constraints), self._covered(constraints))
 
     def normalised(self) -> Volume:
         if not self._matched:
@@ -87,6 +91,8 @@ class ThesisEtmMethod:
 
 class ThesisMethod(ThesisEtmMethod):
     """Goes on to look for each disc in a box that it moves along the spine (section 5.4.2)."""
+
+    name = "thesis"
 
     def _covered(self, constraints: Constraints) -> None:
         return None

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from spine_label.anatomy import STANDARD, Level
 from spine_label.annotations.examples import Example
@@ -19,8 +18,9 @@ from spine_label.image.volume import PIXEL_MM, SLICE_MM, Volume
 from spine_label.model import Model
 from spine_label.progress import Progress, silent
 from spine_label.spine import Spine
-from spine_label.training.network.appearance import altered_appearance, metal_void
-from spine_label.training.nudging import nudged_softmax
+from spine_label.training.network.appearance import metal_void
+from spine_label.training.network.crops import scanned_slices
+from spine_label.training.nudging import nudged_logistic
 from spine_label.training.warp import Warp
 
 # Signs (n, signs) and whether each disc was right, under the name of the calibrator's field that they teach.
@@ -39,17 +39,12 @@ def fit_calibrator(
     outcomes: list[Outcome] = []
     for index in range(slices):
         progress(index / slices, "Calibrating the confidence")
-        outcomes += _outcomes(model, *_altered(examples[index % len(examples)], random), random)
+        outcomes += _outcomes(model, *altered_slice(examples[index % len(examples)], random), random)
     fitted = {}
     for name, start in vars(model.calibrator).items():
         if own := [each[1:] for each in outcomes if each[0] == name]:
             signs, is_right = (np.concatenate(each) for each in zip(*own, strict=True))
-            # More of any sign is better. Left free, alike signs would cancel each other and fail on other scans.
-            ways = np.outer(np.arange(len(start)) > 0, (-1, 1))
-            weights = nudged_softmax(
-                np.outer(start, (-0.5, 0.5)), signs, np.column_stack([~is_right, is_right]), stiffness, ways
-            )
-            fitted[name] = weights @ (-1, 1)
+            fitted[name] = nudged_logistic(start, signs, is_right, stiffness)
     return replace(model.calibrator, **fitted)
 
 
@@ -80,8 +75,8 @@ def _outcomes(model: Model, volume: Volume, truth: Spine, random: np.random.Gene
             yield "placed", place_signs(column, texture)[is_known], is_placed[is_known]
 
 
-def _altered(example: Example, random: np.random.Generator) -> tuple[Volume, Spine]:
-    """The middle slice, warped, in another contrast and often cut short."""
+def altered_slice(example: Example, random: np.random.Generator) -> tuple[Volume, Spine]:
+    """The middle slice between its neighbours, warped, in another contrast and often cut short."""
     volume, warp = example.volume, Warp(example.spine, random)
     spine = warp.moved(example.spine, None)
     index = int(np.clip(np.rint(np.median(example.spine.centers[:, 0]) / volume.spacing[0]), 0, len(volume.voxels) - 1))
@@ -93,7 +88,8 @@ def _altered(example: Example, random: np.random.Generator) -> tuple[Volume, Spi
         top = max(top, spine.centers[-1, 1] + random.uniform(-30, 40))
     corner = np.array([max(top, spine.centers[-1, 1] - 100), spine.centers[:, 2].min() - 45])
     rows, columns = (np.maximum([bottom, spine.centers[:, 2].max() + 55] - corner, 64) // 2 * 2).astype(int).tolist()
-    spine = spine.mapped(lambda points: points - np.append(0, corner))
-    image = ndimage.map_coordinates(volume.voxels[index], warp.source_pixels(corner, (rows, columns)), order=1)
-    image = altered_appearance(image, metal_void(image.shape, spine, random), random)
-    return Volume(image[None], np.array([SLICE_MM, PIXEL_MM, PIXEL_MM]), np.eye(3), np.zeros(3)), spine
+    spine = spine.mapped(lambda points: points - np.append(-SLICE_MM, corner))
+    source, void = warp.source_pixels(corner, (rows, columns)), metal_void((rows, columns), spine, random)
+    slices, is_ct = scanned_slices(volume, index, source, void, random)
+    is_inside = volume.contains(np.stack([0 * source[0], *source], axis=-1))
+    return Volume(slices * is_inside, np.array([SLICE_MM, PIXEL_MM, PIXEL_MM]), np.eye(3), np.zeros(3), is_ct), spine

@@ -74,12 +74,16 @@ def with_classical_parts(
     settings: Settings,
     random: np.random.Generator,
     progress: Progress = silent,
+    extra: Sequence[Example] = (),
 ) -> Model:
-    """With boosting trees, texture models and a chain of its own: all but the network, midline and calibrator."""
+    """With boosting trees, texture models and a chain of its own: all but the network, midline and calibrators.
+
+    Only the texture models and the thesis's detectors learn from the `extra` examples, whose names may be a guess.
+    """
     progress(0, "Training the boosting tree")
     detector = fit_detector(examples, settings.tree_depth, random)
     progress(0.4, "Optimising the texture models")
-    local_models = fit_local_models(examples, settings)
+    local_models = fit_local_models([*examples, *extra], settings)
     progress(0.6, "Training the thesis's detectors")
     numbers = [number for example in examples for number in example.spine.numbers]
     return replace(
@@ -90,5 +94,5 @@ def with_classical_parts(
         detector=detector,
         geometry=fit_link_model(examples),
         local_models=local_models,
-        thesis=fit_thesis(examples, settings),
+        thesis=fit_thesis(examples, settings, extra),
     )

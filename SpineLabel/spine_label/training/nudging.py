@@ -29,6 +29,15 @@ def nudged_softmax(start: Array, features: Array, allowed: Array, stiffness: flo
     return (start + found.x.reshape(start.shape)).astype(start.dtype)
 
 
+def nudged_logistic(start: Array, signs: Array, is_right: Array, stiffness: float) -> Array:
+    """Weights (signs,) of a logistic regression. The first sign is constant, and more of any other is better.
+
+    Left free, alike signs would cancel each other and fail on other scans.
+    """
+    ways, classes = np.outer(np.arange(len(start)) > 0, (-1, 1)), np.column_stack([~is_right, is_right])
+    return nudged_softmax(np.outer(start, (-0.5, 0.5)), signs, classes, stiffness, ways) @ (-1, 1)
+
+
 def nudged_regression(start: Array, features: Array, targets: Array, weights: Array, stiffness: float) -> Array:
     """Weights (features,) by ridge regression. Far misses count less, as in the network's own training."""
     misses = targets - features @ start

@@ -14,12 +14,13 @@ Displacement = Callable[[Array], Array]
 
 
 class Warp:
-    """Perhaps a collapse, a slip and a bend, then a turn and a scaling."""
+    """Perhaps a collapse, a slip, a bend, a wedge and a stenosis, then a turn and a scaling."""
 
     def __init__(self, spine: Spine, random: np.random.Generator) -> None:
         # Mostly at the lowest levels, and together: a slipped disc is often a collapsed one.
         worn, anywhere = min(random.geometric(0.4), len(spine.centers)) - 1, int(random.integers(len(spine.centers)))
-        kinds = ((_collapse, anywhere, 0.25), (_collapse, worn, 0.2), (_slip, worn, 0.2), (_bend, worn, 0.4))
+        kinds = [(_collapse, anywhere, 0.3), (_collapse, worn, 0.2), (_slip, worn, 0.2), (_bend, worn, 0.4)]
+        kinds += [(kind, int(random.integers(len(spine.centers))), 0.3) for kind in (_wedge, _stenosis)]
         self._displacements = [kind(spine, row, random) for kind, row, share in kinds if random.random() < share]
         # Children are small, but a neck's discs must stay several pixels apart.
         smallest = np.clip(13 / np.median(spine.steps), 0.6, 0.85)
@@ -65,12 +66,12 @@ class Warp:
 
 
 def _collapse(spine: Spine, row: int, random: np.random.Generator) -> Displacement:
-    """Of a disc or of a vertebral body."""
+    """Of a disc or of a vertebral body; or now and then the opposite, so that no height is known in advance."""
     up, step = spine.axes[row, 1:], spine.steps[row]
     middle, height = (
         (spine.centers[row], 0.25 * step) if random.random() < 0.55 else (spine.bodies[row + 1], 0.7 * step)
     )
-    kept = random.uniform(0.3, 0.85)
+    kept = random.uniform(0.3, 0.85) if random.random() < 0.85 else random.uniform(1.1, 1.35)
     return lambda points: ((points - middle[1:]) @ up / kept).clip(-height / 2, height / 2)[..., None] * up * (1 - kept)
 
 
@@ -87,3 +88,28 @@ def _bend(spine: Spine, row: int, random: np.random.Generator) -> Displacement:
     change = turn(random.uniform(-0.35, 0.35))[1:, 1:] - np.eye(2)
     width = random.uniform(0.2, 0.6) * spine.steps[row]
     return lambda points: (expit((points - hinge) @ up / width) - 0.5)[..., None] * ((points - hinge) @ change)
+
+
+def _wedge(spine: Spine, row: int, random: np.random.Generator) -> Displacement:
+    """A disc opens or closes in front."""
+    hinge, up, angle = spine.centers[row, 1:], spine.axes[row, 1:], random.uniform(-0.16, 0.16)
+    back, width = np.array([-up[1], up[0]]), 0.045 * spine.steps[row]
+
+    def displacement(points: Array) -> Array:
+        above, behind = (points - hinge) @ up, (points - hinge) @ back
+        share = angle * (expit(above / np.hypot(width, 0.07 * behind)) - 0.5)
+        return share[..., None] * (behind[..., None] * up - above[..., None] * back)
+
+    return displacement
+
+
+def _stenosis(spine: Spine, row: int, random: np.random.Generator) -> Displacement:
+    """The canal is narrower behind a disc, or now and then wider."""
+    middle, up, squeeze = spine.canal[row, 1:], spine.axes[row, 1:], random.uniform(-0.3, 0.9)
+    back, (length, depth) = np.array([-up[1], up[0]]), spine.steps[row] * random.uniform((0.15, 0.2), (0.6, 0.3))
+
+    def displacement(points: Array) -> Array:
+        above, behind = (points - middle) @ up, (points - middle) @ back
+        return (squeeze * behind * np.exp(-((above / length) ** 2 + (behind / depth) ** 2) / 2))[..., None] * back
+
+    return displacement

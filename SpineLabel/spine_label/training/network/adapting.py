@@ -27,7 +27,7 @@ def adapted(network: Network, lessons: Sequence[Lesson], random: np.random.Gener
         # Each pixel of the finest map speaks for four of the crop.
         tissues = crop.tissues.reshape(_SHAPE[0] // 2, 2, -1, 2).swapaxes(1, 2).reshape(-1, 4)
         chosen = random.choice(len(tissues), _PIXELS_OF_A_CROP, replace=False)
-        painted.append((sight.maps[0].reshape(len(tissues), -1)[chosen], tissues[chosen]))
+        painted.append((sight.outlines().reshape(len(tissues), -1)[chosen], tissues[chosen]))
 
     features, levels, answers, weights = (np.concatenate(each) for each in zip(*asked, strict=True))
     features, answer, is_named = _with_constant(features), _joined(network.answer), ~levels.all(axis=1)
@@ -38,11 +38,11 @@ def adapted(network: Network, lessons: Sequence[Lesson], random: np.random.Gener
         )
 
     features, tissues = (np.concatenate(each) for each in zip(*painted, strict=True))
-    features, pixels = _with_constant(features), _joined(network.pixels)
+    features, pixels = _with_constant(features), _joined(network.tissues)
     for quarter in range(4):
         allowed = (tissues[:, [quarter]] >> np.arange(TISSUES)) & 1 > 0
-        pixels[:, 1 + quarter :: 4] = nudged_softmax(pixels[:, 1 + quarter :: 4], features, allowed, _TISSUE_STIFFNESS)
-    return replace(network, answer=Layer(answer[:-1], answer[-1]), pixels=Layer(pixels[:-1], pixels[-1]))
+        pixels[:, quarter::4] = nudged_softmax(pixels[:, quarter::4], features, allowed, _TISSUE_STIFFNESS)
+    return replace(network, answer=Layer(answer[:-1], answer[-1]), tissues=Layer(pixels[:-1], pixels[-1]))
 
 
 def _joined(layer: Layer) -> Array:

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from spine_label.image.geometry import Array
+from spine_label.image.volume import Volume
 from spine_label.network.outputs import LOOKS
-from spine_label.network.unet import network_input
+from spine_label.network.unet import NEIGHBOURS, network_input
 from spine_label.spine import Spine
-from spine_label.training.network.appearance import altered_appearance, metal_void
+from spine_label.training.network.appearance import altered_appearance, altered_ct, metal_void
 from spine_label.training.network.lessons import Lesson
-from spine_label.training.network.painting import painted
+from spine_label.training.network.painting import THIN_SLICES, painted
 from spine_label.training.network.questions import heat_map, questions
 from spine_label.training.network.tissues import ANY
 from spine_label.training.warp import Warp
@@ -35,7 +36,7 @@ def random_crop(lesson: Lesson, shape: tuple[int, int], random: np.random.Genera
     volume, spine = lesson.volume, lesson.spine
     # The ends more often, since the names are counted from them.
     row = int(random.integers(len(spine.centers))) if random.random() < 0.8 else -int(spine.numbers[-1] >= LOOKS - 2)
-    spread = random.choice((0.06, 0.3, 0.7), p=(0.52, 0.35, 0.13)) * spine.steps[row]
+    spread = random.choice((0.06, 0.3, 0.7), p=(0.45, 0.37, 0.18)) * spine.steps[row]
     across = (
         random.normal(spine.centers[row, 0], spread) if random.random() < 0.97 else random.uniform(0, volume.extent[0])
     )
@@ -46,25 +47,53 @@ def random_crop(lesson: Lesson, shape: tuple[int, int], random: np.random.Genera
     moved = moved.mapped(lambda points: points - np.append(0, corner))
 
     source = warp.source_pixels(corner, shape)
-    pixels = np.rint(source).astype(int)
-    last = np.array(volume.voxels.shape[1:])[:, None, None] - 1
-    is_inside, nearest = ((pixels >= 0) & (pixels <= last)).all(axis=0), tuple(pixels.clip(0, last))
-    if lesson.is_painted:
-        image = painted(volume.voxels[index][nearest], random)
-    else:
-        image = ndimage.map_coordinates(volume.voxels[index], source, order=1, mode="nearest")
+    nearest = np.rint(source).astype(int).clip(0, np.array(volume.voxels.shape[1:])[:, None, None] - 1)
+    is_inside = (np.abs(source - nearest) <= 0.5).all(axis=0)
     void = metal_void(shape, moved, random)
-    image = altered_appearance(image, void, random)
+    if lesson.is_painted:
+        slices, is_ct = _painted_slices(volume, index, nearest, void, random)
+    else:
+        slices, is_ct = scanned_slices(volume, index, source, void, random)
     is_inside &= _field_of_view(shape, moved.centers[0, 1], random)
     # Some scans end in black, others just end.
     is_black = random.random() < 0.3
-    inputs = network_input(image * is_inside if is_black else image) * (is_black | is_inside)[..., None]
-    tissues = np.where(is_inside, lesson.tissues[index][nearest], np.uint8(ANY))
+    inputs = network_input(slices * is_inside if is_black else slices, is_ct=is_ct) * (is_black | is_inside)[..., None]
+    tissues = np.where(is_inside, lesson.tissues[index][tuple(nearest)], np.uint8(ANY))
 
     flips = random.random(2) < (0.04, 0.03)
     heat, is_empty = heat_map(moved, is_inside)
     crop = Crop(inputs, tissues, heat, is_empty, *questions(lesson, moved, is_inside, void, flips, random))
     return _flipped(crop, flips) if flips.any() else crop
+
+
+def scanned_slices(
+    volume: Volume, index: int, source: Array, void: Array | None, random: np.random.Generator
+) -> tuple[Array, bool]:
+    """A slice and its neighbours at a warp's `source` pixels, altered, and whether they are in Hounsfield units."""
+    indices, order = np.unique((index + _beside(random)).clip(0, len(volume.voxels) - 1), return_inverse=True)
+    distinct = np.stack([ndimage.map_coordinates(volume.voxels[i], source, order=1, mode="nearest") for i in indices])
+    return _altered(distinct, order, volume.is_ct, void, random)
+
+
+def _painted_slices(
+    materials: Volume, index: int, pixels: Array, void: Array | None, random: np.random.Generator
+) -> tuple[Array, bool]:
+    thin, as_ct = materials.voxels[(index + THIN_SLICES).clip(0, len(materials.voxels) - 1)], random.random() < 0.6
+    distinct = painted(thin.reshape(len(thin), -1)[:, pixels[0] * thin.shape[2] + pixels[1]], random, as_ct=as_ct)
+    return _altered(distinct, 1 + _beside(random), as_ct, void, random)
+
+
+def _beside(random: np.random.Generator) -> Array:
+    """Now and then no neighbours, since many scans are a single slice."""
+    return NEIGHBOURS * (random.random() < 0.85)
+
+
+def _altered(
+    distinct: Array, order: Array, is_ct: bool, void: Array | None, random: np.random.Generator
+) -> tuple[Array, bool]:
+    # A picture of a CT has lost its units.
+    has_units = is_ct and random.random() < 0.8
+    return (altered_ct if has_units else altered_appearance)(distinct, void, random)[order], has_units
 
 
 def _corner(

@@ -37,7 +37,8 @@ def descend(
     """Show the module this many crops, drawn by the lessons' weights."""
     module.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     # Muon (Jordan et al., 2024) needs far fewer steps than Adam for the inner layers.
-    inner = [p for part in (module.down, module.up, module.narrowings, module.hidden) for p in part.parameters()]
+    parts = module.down, module.up, module.narrowings, module.outlining, module.hidden
+    inner = [weights for part in parts for weights in part.parameters()]
     momenta = {weights: torch.zeros_like(weights) for weights in inner[1:] if weights.ndim > 1}
     adam = torch.optim.AdamW([p for p in module.parameters() if p not in momenta], betas=(0.9, 0.98), weight_decay=0.01)
     steps = max(crops // _BATCH, 1)
@@ -50,7 +51,7 @@ def descend(
         torch.nn.utils.clip_grad_norm_(module.parameters(), 5)
         adam.param_groups[0]["lr"] = pace * _OTHER_RATE
         adam.step()
-        with torch.no_grad():
+        with torch.no_grad(), _short_floats():
             for weights, momentum in momenta.items():
                 assert weights.grad is not None
                 change = _orthogonal(weights.grad.lerp(momentum.lerp_(weights.grad, 0.08), 0.92))
@@ -60,11 +61,14 @@ def descend(
 
 def losses(module: UNet, batch: dict[str, Tensor]) -> list[Tensor]:
     """Of centres, tissues, levels, flags and shapes. Each counts only where a crop's source says something."""
-    maps = module(batch["inputs"].permute(0, 3, 1, 2))
+    with _short_floats():
+        maps = module(batch["inputs"])
+        outlines = module.outlining(maps[0])
+    maps, outlines = [each.float() for each in maps], outlines.float().permute(0, 2, 3, 1).flatten(0, 2)
     # With the outputs as the slowest axis, the softmax runs over whole rows of memory.
-    finest = maps[0].permute(0, 2, 3, 1).flatten(0, 2)
-    odds, scores = torch.addmm(module.pixels.bias[:, None], module.pixels.weight, finest.T).split([1, 4 * TISSUES])
-    odds, heat, is_known = odds.view(batch["heat"].shape), batch["heat"].clamp(min=0), batch["heat"] >= 0
+    scores = torch.addmm(module.tissues.bias[:, None], module.tissues.weight, outlines.T)
+    odds = module.centers(maps[0].permute(0, 2, 3, 1))[..., 0]
+    heat, is_known = batch["heat"].clamp(min=0), batch["heat"] >= 0
     centers = functional.binary_cross_entropy_with_logits(odds, heat, is_known * (1 + 4 * heat))
     allowed = ((_quarters(batch["tissues"]) >> torch.arange(TISSUES, dtype=torch.uint8)[:, None]) & 1).float()
     tissues = -((scores.view(TISSUES, -1).softmax(0) * allowed).sum(0) + 1e-4).log()
@@ -86,7 +90,12 @@ def losses(module: UNet, batch: dict[str, Tensor]) -> list[Tensor]:
         answers[..., FLAGS], batch["answers"][..., FLAGS], weights[..., FLAGS], reduction="sum"
     )
     errors = functional.smooth_l1_loss(answers[..., SHAPE], batch["answers"][..., SHAPE], reduction="none", beta=0.2)
-    return [6 * centers, 11 * tissues, levels, 0.3 * flags, 0.4 * (errors * weights[..., SHAPE]).sum()]
+    return [6 * centers, 14 * tissues, levels, 0.3 * flags, 0.4 * (errors * weights[..., SHAPE]).sum()]
+
+
+def _short_floats() -> torch.autocast:
+    """Much faster where the processor has them, and far slower where it has not."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu.get_capabilities().get("avx512_bf16", False))
 
 
 def _quarters(images: Tensor) -> Tensor:

@@ -11,11 +11,11 @@ from spine_label.annotations.annotation import Annotation
 from spine_label.annotations.as_spine import annotated_spine
 from spine_label.annotations.examples import Example
 from spine_label.image.geometry import Array, unit
-from spine_label.image.volume import PIXEL_MM, SLICE_MM, Volume
+from spine_label.image.volume import PIXEL_MM, Volume
 from spine_label.network.outputs import LOOKS
 from spine_label.reading.scan import read_scan
 from spine_label.spine import Spine
-from spine_label.training.network.painting import materials
+from spine_label.training.network.painting import THIN_MM, materials
 from spine_label.training.network.tissues import (
     BODY,
     CANAL,
@@ -119,7 +119,7 @@ def painted_lesson(label_map: Path, annotation: Annotation) -> Lesson:
     """From a label map of whole vertebrae that has no image."""
     image = read_scan(label_map)
     labels = Volume.from_image(image)
-    spacing = np.array([SLICE_MM, PIXEL_MM, PIXEL_MM])
+    spacing = np.array([THIN_MM, PIXEL_MM, PIXEL_MM])
     volume = Volume(np.zeros((labels.extent // spacing + 1).astype(int), np.uint8), spacing, labels.axes, labels.origin)
     spine = annotated_spine(annotation, volume)
     frame, masks = SpineFrame(volume, spine), Masks.on(volume, labels, annotation)
@@ -139,8 +139,9 @@ def painted_lesson(label_map: Path, annotation: Annotation) -> Lesson:
 def _with_masks(lesson: Lesson, frame: SpineFrame, masks: Masks) -> Lesson:
     """With the masks' tissues, and with the cylinders and canal points that they show and the annotation lacks."""
     spine, trust = lesson.spine, lesson.trust
+    is_mri = not (lesson.volume.is_ct or lesson.is_painted)
     tissues = tissues_from_masks(
-        spine, frame, masks.bone, masks.discs, masks.canal, is_mri=not (lesson.volume.is_ct or lesson.is_painted)
+        spine, frame, _without_atlas(lesson, frame, masks), masks.discs, masks.canal, is_mri=is_mri
     )
     middle = np.take_along_axis(tissues, frame.aside.argmin(axis=0)[None], 0)[0]
     for row in range(len(spine.centers)):
@@ -155,6 +156,14 @@ def _with_masks(lesson: Lesson, frame: SpineFrame, masks: Masks) -> Lesson:
         if trust.canal[row] < 1 and masks.canal.any() and len(section):
             spine.canal[row, 1:], trust.canal[row] = section.mean(axis=0), _ESTIMATED
     return replace(lesson, tissues=tissues)
+
+
+def _without_atlas(lesson: Lesson, frame: SpineFrame, masks: Masks) -> Array:
+    """C1 has no body, but surrounds the dens of C2."""
+    if lesson.spine.numbers[-1] < LOOKS - 1:
+        return masks.bone
+    c2 = ndimage.map_coordinates(masks.organs, (lesson.spine.bodies[-1:] / lesson.volume.spacing).T, order=0)
+    return masks.bone & ((frame.level < len(lesson.spine.centers) - 0.7) | np.isin(masks.organs, (0, *c2)))
 
 
 def _canal_behind(spine: Spine, frame: SpineFrame, bone: Array) -> Array:

@@ -11,12 +11,16 @@ from spine_label.network.outputs import ANSWERS, TISSUES
 from spine_label.network.unet import INPUTS, Layer, Network
 
 _WIDTHS, _HIDDEN = (24, 32, 64, 96, 128), 128
+# torch convolves eight channels three times as fast as six.
+_PADDED_INPUTS = 8
+# Neighbouring discs' looks err together, and at full weight would outvote a plain disc at the sacrum.
+_LOOK_WEIGHT = 0.3
 
 
 class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        stages = [nn.Sequential(_convolution(INPUTS, _WIDTHS[0], 4, 2), _convolution(_WIDTHS[0], _WIDTHS[0]))]
+        stages = [nn.Sequential(_convolution(_PADDED_INPUTS, _WIDTHS[0], 4, 2), _convolution(_WIDTHS[0], _WIDTHS[0]))]
         for narrow, wide in pairwise(_WIDTHS):
             # The coarse stages are cheap, and see how far the sacrum or the skull is.
             repeats = [_convolution(wide, wide) for _ in range(2 if wide == _WIDTHS[-1] else 1)]
@@ -24,12 +28,15 @@ class UNet(nn.Module):
         self.down = nn.ModuleList(stages)
         self.narrowings = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for wide, narrow in pairwise(_WIDTHS[::-1]))
         self.up = nn.ModuleList(_convolution(width, width) for width in _WIDTHS[-2::-1])
-        self.pixels = nn.Linear(_WIDTHS[0], 1 + 4 * TISSUES)
+        self.centers = nn.Linear(_WIDTHS[0], 1)
+        self.outlining = _convolution(_WIDTHS[0], _WIDTHS[0])
+        self.tissues = nn.Linear(_WIDTHS[0], 4 * TISSUES)
         self.hidden = nn.ModuleList([nn.Linear(sum(_WIDTHS[:-1]), _HIDDEN), nn.Linear(_HIDDEN, _HIDDEN)])
         self.answer = nn.Linear(_HIDDEN, ANSWERS)
 
     def forward(self, values: Tensor) -> list[Tensor]:
-        """The maps, finest first."""
+        """The maps, finest first, of inputs (slices, rows, columns, INPUTS)."""
+        values = functional.pad(values, (0, _PADDED_INPUTS - INPUTS)).permute(0, 3, 1, 2)
         skips, maps = [], []
         for stage in self.down:
             skips.append(values := stage(values))
@@ -47,9 +54,11 @@ class UNet(nn.Module):
         return self.answer(values)
 
     def exported(self) -> Network:
-        down = tuple(tuple(map(_folded, stage.children())) for stage in self.down)
-        up = tuple((_linear(first), _folded(second)) for first, second in zip(self.narrowings, self.up, strict=True))
-        return Network(down, up, _linear(self.pixels), tuple(map(_linear, self.hidden)), _linear(self.answer), ())
+        (first, second), *rest = (tuple(map(_folded, stage.children())) for stage in self.down)
+        down = ((Layer(first.weights[:, :, :INPUTS].copy(), first.bias), second), *rest)
+        up = tuple(zip(map(_linear, self.narrowings), map(_folded, self.up), strict=True))
+        pixels = _linear(self.centers), _folded(self.outlining), _linear(self.tissues)
+        return Network(down, up, *pixels, tuple(map(_linear, self.hidden)), _linear(self.answer), (), _LOOK_WEIGHT)
 
 
 def _sampled(maps: Tensor, points: Tensor) -> Tensor:

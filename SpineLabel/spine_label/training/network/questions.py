@@ -85,7 +85,7 @@ def _at_discs(lesson: Lesson, spine: Spine, random: np.random.Generator) -> tupl
     aside = np.abs(spine.centers[:, 0])
     is_central = aside < 0.2 * steps
     for columns, values, weight in (
-        (out.TO_DISC, centers - points, 1.5 * trust.centers * np.where(is_central, 1, 0.4)),
+        (out.TO_DISC, centers - points, 2.2 * trust.centers * np.where(is_central, 1, 0.4)),
         (out.TO_ABOVE, above - centers, np.append(np.ones(len(steps) - 1), 0.2)),
         (out.TO_BELOW, below - centers, np.append(0.2, np.ones(len(steps) - 1))),
         (out.TO_CANAL, spine.canal[:, 1:] - centers, trust.canal * is_central),
