@@ -46,7 +46,7 @@ def timed(action, *arguments, **keywords):
 
 def measure(host, folder, method, slices):
     image, truth = write_scan(folder, slices)
-    seed = truth.discs["L5/S1"]
+    seed = truth.discs["L4/L5"]
 
     def click():
         host.click(seed)
@@ -57,7 +57,7 @@ def measure(host, folder, method, slices):
         host.reset()
         clinician = Clinician(host, folder / "scan.nii.gz")
         clinician.widget.logic.method = method
-        alone, _ = timed(spine_label.label, image, {"L5/S1": seed}, method=method)
+        alone, _ = timed(spine_label.label, image, {"L4/L5": seed}, method=method)
         clinician.press("clickButton")
         button, freeze = timed(click)
         shift, _ = timed(clinician.press, "shiftUpButton")
