@@ -58,6 +58,7 @@ def measure(host, folder, method, slices):
         clinician = Clinician(host, folder / "scan.nii.gz")
         clinician.widget.logic.method = method
         alone, _ = timed(spine_label.label, image, {"L4/L5": seed}, method=method)
+        clinician.choose("levelBox", "L4/L5")
         clinician.press("clickButton")
         button, freeze = timed(click)
         shift, _ = timed(clinician.press, "shiftUpButton")
