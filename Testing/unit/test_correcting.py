@@ -67,6 +67,14 @@ def test_a_results_points_given_back_are_as_doubtful_as_it_was(spine, monkeypatc
     assert "L3/L4" not in corrected(labeler, first, Correction.rename, "L3/L4", "L3/L4").labeling.doubtful
 
 
+def test_a_seed_in_the_top_vertebra_brings_no_warning_about_the_disc_beyond_the_scan(spine):
+    labeler, _ = spine
+    name, top = next(iter(labeler.label().levels.items()))
+    assert name == "T11"
+    result = labeler.label({name: top.center})
+    assert (result.warnings, result.doubtful) == ([], [])
+
+
 def test_the_other_count_is_confirmed_and_saved_with_its_model(spine, monkeypatch):
     labeler, truth = spine
     doubt_the_count(monkeypatch)

@@ -32,10 +32,12 @@ def _has_a_plain_anchor(column: Column) -> bool:
 class Doubt:
     """Confidence for each disc of a column, skipped ones included, and the warnings that go with it.
 
-    `texture` is the texture models' evidence for each of those discs.
+    `texture` is the texture models' evidence for each of those discs, and `is_beyond` says which lie outside the scan.
     """
 
-    def __init__(self, column: Column, texture: Array, given: tuple[Seed, ...], calibrator: Calibrator) -> None:
+    def __init__(
+        self, column: Column, texture: Array, is_beyond: Array, given: tuple[Seed, ...], calibrator: Calibrator
+    ) -> None:
         seeds = [seed.level.number for seed in given]
         self._column, self._seeds, chain = column, seeds, column.chain
         self._numbers, rows = np.arange(chain.numbers[0], chain.numbers[-1] + 1), chain.numbers - chain.numbers[0]
@@ -46,6 +48,8 @@ class Doubt:
         self._placed = np.full(len(self._numbers), _UNSEEN)
         self._placed[rows] = calibrator.of_places(column, texture[rows])
         self._placed[self._is_hidden] = self._placed[self._is_hidden].clip(max=_UNSEEN)
+        # A seed in an end vertebra implies such a disc. It is not reported, so it must bring no doubt.
+        self._named[is_beyond], self._placed[is_beyond], self._is_hidden[is_beyond] = 1, 1, False
         for seed in (each for each in given if each.level.is_disc):
             # Whoever clicks a disc has seen it.
             row = np.searchsorted(chain.numbers, seed.level.number)

@@ -118,7 +118,8 @@ class DefaultMethod:
 
     def _named(self, search: Search, column: Column, constraints: Constraints) -> Labeling:
         self._latest = spine = placed_spine(search.survey, column, constraints, self._model.midline)
-        doubt = Doubt(column, self.texture(spine), constraints.seeds, self._model.calibrator)
+        is_beyond = ~self._volume.contains(spine.centers, (np.inf, 0, 0))
+        doubt = Doubt(column, self.texture(spine), is_beyond, constraints.seeds, self._model.calibrator)
         labeling = named_levels(spine, self._volume, column.numbering, doubt.confidence, doubt.warnings)
         # A body that the user placed is not in doubt for a faint disc beside it.
         placed = {
