@@ -15,7 +15,8 @@ COARSE_REACH, FINE_REACH = 10, 16
 
 _SURVIVING_SHARE = 0.012
 _FEWEST_SURVIVORS, _MOST_SURVIVORS_A_ROW = 250, 22
-_QUARTERS = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1]])
+# Two of the four fine pixels under a coarse one place a cloud as well as all do.
+_DIAGONAL = np.array([[0, 0, 0], [0, 1, 1]])
 # Half the size of one disc's cloud of detections: left, down and back.
 _CLOUD_MM = np.array([30.0, 7.0, 11.0])
 _FAINTEST_PEAK, _ROWS_PER_PROPOSAL = 0.02, 16
@@ -81,11 +82,11 @@ def reduced(volume: Volume) -> Volume:
 
 
 def survivors(root: Boosted, coarse: FeatureMaps) -> Array:
-    """The fine pixels (n, 3) under the coarse pixels that the root scores highest."""
+    """Fine pixels (n, 3) under the coarse pixels that the root scores highest."""
     scores = np.concatenate([root(coarse.slice_values(root.features, index)) for index in range(coarse.shape[0])])
     # A wider scan holds no more discs; a longer one does.
     count = min(int(_SURVIVING_SHARE * len(scores)), _MOST_SURVIVORS_A_ROW * coarse.shape[1])
     count = min(max(count, _FEWEST_SURVIVORS), len(scores))
     best = np.sort(np.argpartition(scores, -count)[-count:])
     pixels = np.column_stack(np.unravel_index(best, coarse.shape)) * (1, 2, 2)
-    return (pixels[:, None] + _QUARTERS).reshape(-1, 3)
+    return (pixels[:, None] + _DIAGONAL).reshape(-1, 3)

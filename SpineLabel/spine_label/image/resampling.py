@@ -24,7 +24,7 @@ def resampled(voxels: Array, steps: Array) -> Array:
     across, rows, columns = weights[order[0]], _blocks(weights[order[1]]), _blocks(weights[order[2]])
 
     def in_plane(plane: Array) -> Array:
-        return _applied(rows, _applied(columns, plane.astype(np.float32, copy=False).T).T)
+        return _applied(columns, _applied(rows, plane.astype(np.float32, copy=False)).T).T
 
     # Thin slices are merged first, which leaves fewer to resample; others are resampled first, and each only once.
     merges = steps[order[0]] > 2

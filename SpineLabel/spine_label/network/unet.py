@@ -15,6 +15,7 @@ NEIGHBOURS = np.array([-1, 0, 1])
 # The coarsest map's pixel size, of which a slice is padded to a multiple.
 COARSEST = 32
 _CONTRAST_WINDOW = 41
+_PIXELS_AT_ONCE = 512
 # 100 HU, in a working volume.
 _FAINTEST_BONE = 0.35
 _CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
@@ -35,17 +36,23 @@ class Layer:
         size, _, channels, outputs = self.weights.shape
         padded = np.zeros((image.shape[0] + 2, image.shape[1] + 2, channels), np.float32)
         padded[1:-1, 1:-1] = image
-        windows = sliding_window_view(padded, (size, size, channels))[::stride, ::stride, 0]
-        result = np.empty((*windows.shape[:2], outputs), np.float32)
-        # A few rows at a time, so that their copied windows stay in the processor's cache.
-        rows, weights = max(512 // windows.shape[1], 1), self.weights.reshape(-1, outputs)
-        for row in range(0, len(windows), rows):
-            block = windows[row : row + rows].reshape(-1, len(weights))
-            np.matmul(block, weights, out=result[row : row + rows].reshape(-1, outputs))
-        # Against whole rows, which numpy runs through twice as fast as a few channels or one number.
-        bias = np.tile(self.bias, (result.shape[1], 1))
-        result += bias
-        return np.maximum(result, 0 * bias, out=result)
+        runs = sliding_window_view(padded, (size, channels), axis=(1, 2))[:, ::stride, 0]
+        result = np.empty(((len(padded) - size) // stride + 1, runs.shape[1], outputs), np.float32)
+        # A few rows at a time stay in the processor's cache. Each run of pixels is copied once, for all kernel rows.
+        count = min(max(_PIXELS_AT_ONCE // runs.shape[1], 1), len(result))
+        # As whole blocks, which numpy runs through twice as fast as a few channels or one number.
+        bias = np.tile(self.bias, (count, runs.shape[1], 1))
+        zero = np.zeros_like(bias)
+        for row in range(0, len(result), count):
+            block = result[row : row + count]
+            rows = runs[row * stride : (row + len(block) - 1) * stride + size]
+            phases = [rows[phase::stride].copy() for phase in range(stride)]
+            block[:] = bias[: len(block)]
+            for at, weights in enumerate(self.weights.reshape(size, -1, outputs)):
+                taps = phases[at % stride][at // stride :][: len(block)]
+                block += (taps.reshape(-1, len(weights)) @ weights).reshape(block.shape)
+            np.maximum(block, zero[: len(block)], out=block)
+        return result
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ _SAMPLED_LINES = 48
 def refuse_mask(image: sitk.Image) -> None:
     spacing = np.where(np.greater(image.GetSize(), 1), image.GetSpacing(), np.inf)[::-1]
     voxels = np.moveaxis(sitk.GetArrayViewFromImage(image), spacing.argmin(), -1)
-    lines = voxels[tuple(slice(None, None, 1 + count // _SAMPLED_LINES) for count in voxels.shape[:2])]
+    lines = voxels[tuple(slice(None, None, 1 + count // _SAMPLED_LINES) for count in voxels.shape[:2])].copy()
     marked = lines[..., 1:] != lines.min()
-    is_even = marked.any() and (lines[..., 1:] == lines[..., :-1])[marked].mean() > _EVEN_SHARE
+    is_even = np.count_nonzero(marked & (lines[..., 1:] == lines[..., :-1])) > _EVEN_SHARE * np.count_nonzero(marked)
     if is_even and len(np.unique(lines)) <= _MOST_LABELS:
         raise ScanError("This is a mask, not a scan: it has a few values in even patches. Give the scan itself.")
