@@ -34,7 +34,7 @@ def test_a_point_is_drawn_where_its_voxel_is_however_the_scan_lies(seed):
 @pytest.mark.parametrize("region", ["lumbar", "neck"])
 def test_names_lie_in_front_of_the_outlines_and_hide_none(region):
     found = true_findings(region)
-    plain, named = (check_picture(found.image, found.labeling, masks=found.masks, show=s) for s in ("neither", "both"))
+    plain, named = (check_picture(found.image, found.labeling, masks=found.labels, show=s) for s in ("neither", "both"))
     assert plain.height == named.height
     changed = (np.array(plain) != np.array(named)[:, -plain.width :]).any(axis=-1)
     outlines = inked(plain, DISC) | inked(plain, VERTEBRA)
@@ -47,7 +47,7 @@ def test_names_lie_in_front_of_the_outlines_and_hide_none(region):
 
 def test_a_doubtful_level_has_the_colour_of_doubt():
     sure, unsure = true_findings(), true_findings(doubtful={"L4"})
-    counts = [inked(check_picture(f.image, f.labeling, masks=f.masks), DOUBT).sum() for f in (sure, unsure)]
+    counts = [inked(check_picture(f.image, f.labeling, masks=f.labels), DOUBT).sum() for f in (sure, unsure)]
     assert counts[0] == 0 and counts[1] > 150
 
 

@@ -2,7 +2,6 @@
 texture models give a second opinion, and a calibrator says how sure that is."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from spine_label.errors import ScanError, SeedError
 from spine_label.etm.evidence import evidence_along
 from spine_label.etm.normalising import normalised_along
 from spine_label.image.bias_field import correct_bias
+from spine_label.image.boxes import around
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.model import Model
@@ -35,6 +35,7 @@ from spine_label.spine import Spine
 # A rival count is offered below this certainty.
 _UNRIVALLED = 0.95
 _UNUSUAL_COUNT = 0.7
+_BESIDE_SPINE_MM = 50.0
 
 
 class DefaultMethod:
@@ -50,15 +51,18 @@ class DefaultMethod:
     def normalised(self) -> Volume:
         if self._latest is None:
             raise SeedError("The scan can be normalised only once it is labeled.")
-        return normalised_along(self._model.local_models, self._corrected, self._latest)
+        return normalised_along(self._model.local_models, self._corrected(self._volume), self._latest)
 
     def texture(self, spine: Spine) -> Array:
         """The texture models' evidence for each disc."""
-        return evidence_along(self._model.local_models, self._corrected, spine.lowest, spine.centers)
+        # Of a wide scan only the slices through the spine are worth correcting.
+        low, high = spine.centers[:, 0].min() - _BESIDE_SPINE_MM, spine.centers[:, 0].max() + _BESIDE_SPINE_MM
+        slab = around(self._volume, (low, 0, 0), (high, *self._volume.extent[1:]))
+        centers = slab.from_ras(self._volume.to_ras(spine.centers))
+        return evidence_along(self._model.local_models, self._corrected(slab), spine.lowest, centers)
 
-    @cached_property
-    def _corrected(self) -> Volume:
-        return correct_bias(self._volume, self._model.settings.bias_correction)
+    def _corrected(self, volume: Volume) -> Volume:
+        return correct_bias(volume, self._model.settings.bias_correction)
 
     def _from_anchors(self, constraints: Constraints) -> Labeling:
         search = self.search

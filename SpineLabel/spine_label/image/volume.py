@@ -41,12 +41,15 @@ class Volume:
     is_ct: bool = False
 
     @staticmethod
-    def from_image(image: sitk.Image) -> "Volume":
-        """Reorder a 3D image's axes without copying. The volume is valid as long as the image lives."""
+    def from_image(image: sitk.Image, values: Array | None = None) -> "Volume":
+        """Reorder a 3D image's axes, or those of other `values[k, j, i]` on its grid, without copying.
+
+        The volume is valid as long as the image lives.
+        """
         axes = LPS_RAS[:, None] * np.reshape(image.GetDirection(), (3, 3))[:, ::-1]
         alignment = _GRID_AXES.T @ axes
         order = list(max(permutations(range(3)), key=lambda order: np.abs(alignment[range(3), order]).sum()))
-        voxels = sitk.GetArrayViewFromImage(image).transpose(order)
+        voxels = (sitk.GetArrayViewFromImage(image) if values is None else values).transpose(order)
         lengths = np.linalg.norm(axes, axis=0)
         spacing, axes = (np.array(image.GetSpacing())[::-1] * lengths)[order], (axes / lengths)[:, order]
         flipped = alignment[range(3), order] < 0

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
+from spine_label.image.boxes import around, bounds_of, cropped
 from spine_label.image.geometry import Array, unit
 from spine_label.image.volume import Volume
-from spine_label.masks.boxes import around, bounds_of, cropped
 from spine_label.masks.scores import Margins
 from spine_label.masks.spaces import Joint, Space, body_spaces, canal_space, disc_space, joints_of
 from spine_label.masks.values import CANAL

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from spine_label.image.boxes import cropped
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
-from spine_label.masks.boxes import cropped
 from spine_label.network import outputs
 from spine_label.network.unet import COARSEST, NEIGHBOURS, Network
 

@@ -31,10 +31,18 @@ class Segmenter:
     def segment(self, result: Labeling) -> sitk.Image:
         """See `segment`."""
         image, labels = self._grid.blank_image(np.uint8)
+        self._fill(labels, result)
+        return image
+
+    def labels(self, result: Labeling) -> Array:
+        """The same as an array `[k, j, i]`. For a large scan that is much quicker to make than an image."""
+        self._fill(labels := np.zeros(self._grid.size[::-1], np.uint8), result)
+        return labels
+
+    def _fill(self, labels: Array, result: Labeling) -> None:
         if result.discs and (margins := self._scores.margins(spine_boxes(result, self._volume))):
             for name, piece in instances(margins, result):
                 _paint(labels, self._grid, name, piece)
-        return image
 
 
 def segment(scan: Scan, result: Labeling, *, model: str | Path | Model | None = None) -> sitk.Image:

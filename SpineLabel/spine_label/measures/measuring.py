@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+import SimpleITK as sitk
+
 from spine_label.image.volume import Volume
 from spine_label.masks.given import masks_on_grid
-from spine_label.masks.segmenter import segment
+from spine_label.masks.segmenter import Segmenter
 from spine_label.measures import curves, sizes, tissue
 from spine_label.measures.reasons import UnmeasurableError
 from spine_label.measures.table import (
@@ -48,8 +50,15 @@ def measure(
     another grid. Without it the scan is segmented with `model`.
     """
     image = read_scan(scan)
-    labels = masks_on_grid(segment(image, result, model=model) if masks is None else masks, image)
-    spine = TracedSpine(Volume.from_image(image), result, Volume.from_image(labels).voxels)
+    if masks is None:
+        return measure_labels(image, result, Volume.from_image(image, Segmenter(image, model=model).labels(result)))
+    given = masks_on_grid(masks, image)
+    return measure_labels(image, result, Volume.from_image(given))
+
+
+def measure_labels(image: sitk.Image, result: Labeling, labels: Volume) -> Measures:
+    """`labels` lie on the image's grid."""
+    spine = TracedSpine(Volume.from_image(image), result, labels.voxels)
     levels = {name: _take(columns_of(name), spine, name) for name in result.levels}
     return Measures(levels, _take(SPINE_MEASURES, spine))
 

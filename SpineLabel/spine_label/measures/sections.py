@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from spine_label.image.boxes import bounds_of
 from spine_label.image.geometry import Array, as_point
 from spine_label.image.volume import Volume
-from spine_label.masks.boxes import bounds_of
 from spine_label.masks.values import CANAL, label_value
 from spine_label.measures import reasons
 from spine_label.measures.frames import forward_of
@@ -126,10 +126,12 @@ class Piece:
         box = (self.mask.to_ras(self.mask.extent * list(product((0, 1), repeat=3))) - origin) @ axes.T
         corner = box.min(axis=0) - _RIM_MM
         shape = np.ceil((box.max(axis=0) + _RIM_MM - corner) / STEP_MM).astype(int)
-        empty = Section(np.zeros(shape, np.float32), corner, origin, axes, self.scan)
-        middle = self.mask.from_ras(empty.to_ras(empty.points))
-        aside = self.mask.from_ras(self.mask.origin + half_thickness * np.cross(*axes))
-        return replace(empty, coverage=np.mean([self.mask.sample(middle + k * aside) for k in (-1, 0, 1)], axis=0))
+        steps = np.vstack([half_thickness * np.cross(*axes), STEP_MM * axes])
+        slab = Volume(np.empty((3, *shape), np.float32), np.ones(3), steps.T, origin + corner @ axes - steps[0])
+        ndimage.affine_transform(
+            self.mask.voxels, *self.mask.index_map(slab), output=slab.voxels, order=1, mode="nearest"
+        )
+        return Section(slab.voxels.mean(axis=0), corner, origin, axes, self.scan)
 
 
 def line(start: ArrayLike, end: ArrayLike) -> Line:

@@ -8,9 +8,11 @@ import SimpleITK as sitk
 from spine_label.annotations.annotation import Annotation
 from spine_label.appearance.names import SHOWN
 from spine_label.errors import OutputError
+from spine_label.image.geometry import Array
+from spine_label.image.volume import Volume
 from spine_label.masks.given import masks_on_grid
 from spine_label.masks.segmenter import Segmenter
-from spine_label.measures.measuring import measure
+from spine_label.measures.measuring import measure_labels
 from spine_label.measures.reasons import NO_SCAN
 from spine_label.measures.table import Measures, unmeasured
 from spine_label.model import Model
@@ -59,11 +61,22 @@ class Findings:
     @cached_property
     def masks(self) -> sitk.Image:
         if self._given_masks is None:
-            return Segmenter(self._working, model=self._model).segment(self.labeling)
+            return self.grid.image(self._segmented)
         return masks_on_grid(self._given_masks, self.image)
+
+    @cached_property
+    def labels(self) -> Volume:
+        """The masks for outputs that need no image of them, which is slow to make for a large scan."""
+        if self._given_masks is None:
+            return Volume.from_image(self.image, self._segmented)
+        return Volume.from_image(self.masks)
+
+    @cached_property
+    def _segmented(self) -> Array:
+        return Segmenter(self._working, model=self._model).labels(self.labeling)
 
     @cached_property
     def measures(self) -> Measures:
         if self.scan is None:
             return unmeasured(self.labeling, NO_SCAN)
-        return measure(self.image, self.labeling, self.masks)
+        return measure_labels(self.image, self.labeling, self.labels)

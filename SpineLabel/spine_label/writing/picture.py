@@ -38,7 +38,7 @@ def check_picture(
     labeling: Labeling | None,
     truth: Annotation | None = None,
     *,
-    masks: sitk.Image | None = None,
+    masks: Volume | None = None,
     show: str = "both",
     pixels_per_mm: float | None = None,
 ) -> Image.Image:
@@ -64,7 +64,7 @@ def check_picture(
         levels = sorted(labeling.levels.items(), key=lambda item: not isinstance(item[1], Disc))
         colours = {values.label_value(name): level_colour(name, level.doubtful) for name, level in levels}
         colours[values.label_value(values.CANAL)] = CANAL
-        canvas.add_outlines(plane.labels(Volume.from_image(masks)), colours)
+        canvas.add_outlines(plane.labels(masks), colours)
     for name, center in true_discs.items():
         canvas.add_truth(name, center)
     doubtful = labeling.doubtful
@@ -82,7 +82,7 @@ def write_picture(found: Findings, path: Path, overwrite: bool) -> None:
 
 def stated_picture(found: Findings) -> Image.Image:
     """The check picture with the result's statements below it."""
-    picture = check_picture(found.image, found.labeling, masks=found.masks, show=found.show)
+    picture = check_picture(found.image, found.labeling, masks=found.labels, show=found.show)
     width, font, line, margin = max(picture.width, _NARROWEST_CAPTION), _font(12), 15, 6
     lines = [
         (each, DOUBT if sentence in doubts(found.labeling) else _STATEMENT)

@@ -28,7 +28,7 @@ _FOOTER = (
 
 def write_report(found: Findings, path: Path, overwrite: bool) -> None:
     labeling = found.labeling
-    picture = check_picture(found.image, labeling, masks=found.masks, show=found.show, pixels_per_mm=3)
+    picture = check_picture(found.image, labeling, masks=found.labels, show=found.show, pixels_per_mm=3)
     lines, size = _summary(labeling)
     top = _SUMMARY_TOP + _LEADING * size * len(lines) + 12
     page = PdfPage(picture, _MARGIN, top, min(_PICTURE_WIDTH, (_BOTTOM - top) * picture.width / picture.height))
