@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from spine_label import METHODS, SpineLabelError, label
+from spine_label.default.pipeline import DefaultMethod
 from spine_label.demo.synthetic import synthetic_spine
+from spine_label.image.volume import working_volume
 from spine_label.model import SHIPPED_MODEL, load_model, save_model
 from spine_label.model import store as model_store
 
@@ -55,11 +57,11 @@ def test_an_older_model_keeps_its_own_parts_takes_the_shipped_network_and_stays_
         assert all(before[name].tobytes() in saved for name in before if name.startswith(kept))
 
 
-def test_a_model_of_format_3_gives_what_it_gave_in_its_own_release():
-    image, old = synthetic_spine(100)[0], STORED / "model-format-3"
-    result = label(image, model=old)
-    assert result.discs["L3/L4"].center == pytest.approx((-1.614, 28.395, -2.876), abs=0.005)
-    assert result.discs["L3/L4"].height == pytest.approx(10.331, abs=0.005)
+def test_the_network_of_a_model_of_format_3_gives_what_it_gave_in_its_own_release():
+    image, old = synthetic_spine(100)[0], load_model(STORED / "model-format-3")
+    seen = DefaultMethod(working_volume(image), old).search.counted().discs
+    assert [*seen.poses.centers[2], seen.odds[2]] == pytest.approx((25.072, 152.876, 91.605, 10.965), abs=0.005)
+    assert label(image, model=old).discs["L3/L4"].height == pytest.approx(10.331, abs=0.005)
 
 
 def test_a_saved_model_labels_exactly_as_before(tmp_path):
