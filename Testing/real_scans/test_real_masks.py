@@ -30,7 +30,17 @@ def test_a_fracture_and_a_slip_stand_out(data, name, key, level, least):
     _, image, _, result = opened(data / "test", name)
     rows = spine_label.measure(image, result).levels
     values = {each: row[key].value for each, row in rows.items() if key in row and row[key].value is not None}
-    # A sound L5 is low at the back, and has only L4 to be compared with.
-    values.pop("L5", None)
     assert max(values, key=values.get) == level
     assert values[level] > least
+
+
+def test_a_cts_own_voxels_sharpen_the_bodies_between_the_networks_slices(data, monkeypatch):
+    case, image, truth, result = opened(data / "ct/train", "total_s0003")
+
+    def dice():
+        found = overlaps(case, truth, spine_label.segment(image, result), true_masks(case, truth))
+        return np.mean([value for group, value in found if group == "bodies, CT"])
+
+    sharpened = dice()
+    monkeypatch.setattr("spine_label.masks.segmenter._SAY_OF_A_VOXEL", 0)
+    assert sharpened > dice() + 0.005

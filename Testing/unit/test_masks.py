@@ -8,15 +8,15 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from block_spine import MRI, BlockSpine
-from spine_label import Labeling, Segmenter, export, label, segment
+from spine_label import Labeling, Segmenter, export, label, measure, segment
 from spine_label.anatomy import NUMBERINGS
+from spine_label.default.outlined_discs import disc_heights, to_centroids
 from spine_label.demo.synthetic import synthetic_scan
 from spine_label.image.volume import Volume
 from spine_label.masks.instances import instances
 from spine_label.masks.renaming import new_names, renamed
 from spine_label.masks.scores import Margins
 from spine_label.masks.segments import segments
-from spine_label.masks.thickness import disc_heights
 from spine_label.masks.values import CANAL, CANAL_VALUE, label_value
 from spine_label.network.outputs import DISC, TISSUES
 from spine_label.network.unet import Network
@@ -152,3 +152,21 @@ def test_a_discs_height_is_its_thickness_in_the_scores(height, tilt):
     tissues[..., DISC] = 4 * (height / 2 - np.abs(down * np.cos(tilt) + back * np.sin(tilt)))
     found = disc_heights(tissues, np.array([[41.0, 50]]), np.array([tilt]), np.array([16.0]))
     assert found == pytest.approx([height], abs=0.35)
+
+
+@pytest.mark.parametrize("tilt", [0, -0.4, 0.7])
+def test_a_discs_centroid_is_found_along_its_own_axes(tilt):
+    axes = np.array([[np.cos(tilt), np.sin(tilt)], [-np.sin(tilt), np.cos(tilt)]])
+    down, back = np.tensordot(axes, np.indices((80, 90)) - np.array([40, 50])[:, None, None], 1)
+    tissues = np.zeros((80, 90, TISSUES))
+    tissues[..., DISC] = 4 * np.minimum(4 - np.abs(down), 16 - np.abs(back))
+    start = np.array([40, 50]) - np.array([1.5, -3]) @ axes
+    arguments = start[None], np.array([tilt]), np.array([16.0])
+    assert to_centroids(tissues, *arguments)[0] == pytest.approx([1.5, -3], abs=0.2)
+    tissues[..., DISC] = -5
+    assert to_centroids(tissues, *arguments)[0] == pytest.approx([0, 0], abs=0.01)
+
+
+def test_measures_are_the_same_with_the_masks_given_as_without(painted):
+    scan, result, masks, _ = painted
+    assert measure(scan, result) == measure(scan, result, masks)

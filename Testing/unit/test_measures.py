@@ -75,6 +75,22 @@ def test_a_fracture_a_narrow_disc_and_slips_have_their_true_sizes(measured):
     assert measured.spine["lordosis_l1_s1_deg"].value == pytest.approx(ILL.angle(("L1", 1), ("S1", 1)), abs=1)
 
 
+@pytest.mark.parametrize(("heights", "loss"), [((29.7, 24.3), 0), ((27, 17), 30), ((20, 24.3), 26)])
+def test_an_l5_that_is_as_low_at_the_back_as_usual_has_lost_no_height(heights, loss):
+    found = taken(BlockSpine(heights={"L5": heights}))
+    assert values(found, "L5", "height_loss_percent") == pytest.approx([loss], abs=2)
+
+
+def test_a_flaw_in_one_slice_of_a_mask_does_not_turn_an_endplate(ill, measured):
+    i, j, k = np.rint(Grid.of(ill[0]).to_indices(ILL.labeling.discs["L2/L3"].center)).astype(int)
+    flawed = edited(ill[1], lambda voxels: voxels[k - 12 : k, j - 30 : j, i : i + 1].fill(0))
+    found = measure(ill[0], ILL.labeling, flawed)
+    assert (sitk.GetArrayViewFromImage(flawed) != sitk.GetArrayViewFromImage(ill[1])).sum() > 200
+    assert values(found, "L2/L3", "wedge_angle_deg") == pytest.approx(
+        values(measured, "L2/L3", "wedge_angle_deg"), abs=1
+    )
+
+
 def test_each_measure_has_a_value_and_lines_or_else_a_reason(measured):
     assert {name: list(row) for name, row in measured.levels.items()} == {
         name: list(columns_of(name)) for name in ILL.labeling.levels

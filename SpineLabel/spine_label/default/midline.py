@@ -8,7 +8,7 @@ from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 
 _DISTANCES_MM = np.array([4.0, 8, 12, 16, 20, 24])
-_FARTHEST_MM, _ROUNDS = 30.0, 4
+_FARTHEST_MM, _ROUNDS = 30.0, 7
 
 
 class Profiles:

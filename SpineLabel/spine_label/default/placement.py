@@ -7,17 +7,23 @@ from scipy import ndimage
 
 from spine_label.constraints import Constraints
 from spine_label.default.midline import on_midline
+from spine_label.default.outlined_discs import disc_frames, disc_heights, to_centroids
 from spine_label.default.poses import Poses, in_plane
 from spine_label.default.search import Column
 from spine_label.default.survey import Survey
 from spine_label.image.geometry import Array, unit
-from spine_label.masks.thickness import disc_heights
 from spine_label.network import outputs as out
 from spine_label.spine import Spine, between_discs, upward_steps
 
 # A disc's own estimate from left to right is noisy, and its neighbours' mean lags behind a curve.
 _OWN_SHARE = 0.8
 _THINNEST_MM = 1.0
+# How far a centre moves towards its outline's centroid, down and back, and from how far at most.
+_OUTLINE_SHARES, _FARTHEST_MM = np.array([0.5, 0.25]), np.array([2.0, 5.0])
+# A disc bulges forward, which draws its centroid this share of its radius that way.
+_BULGE = 0.04
+# The outline of a neck's disc is too coarse to help.
+_RADII_OF_USE_MM = (11.0, 14.0)
 
 
 def placed_spine(survey: Survey, column: Column, constraints: Constraints, midline: Array) -> Spine:
@@ -45,12 +51,14 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
     for _ in range(2):
         bodies[:, 1:] += survey.ask(bodies[:, 1:])[0][:, out.TO_BODY].clip(-4, 4)
     radii = answers[:, out.RADIUS].clip(min=_THINNEST_MM)
-    # The outline follows a narrowed disc better than the network's answer does.
     course, sight = survey.looks[-1]
-    heights = disc_heights(sight.tissues(), spine.centers[:, 1:] - (0, course.columns.start), tilts, radii)
+    outlined = sight.tissues(), spine.centers[:, 1:] - (0, course.columns.start), tilts, radii
+    heights = disc_heights(*outlined)
+    shifts = _towards_outlines(to_centroids(*outlined), tilts, radii)
     heights = np.where(heights > _THINNEST_MM, heights, answers[:, out.HEIGHT].clip(min=_THINNEST_MM))
     measured = replace(
         spine,
+        centers=spine.centers + shifts * is_seen[:, None],
         axes=np.where(is_seen[:, None], axes, spine.axes),
         radii=np.where(is_seen, radii, spine.radii),
         heights=np.where(is_seen, heights, spine.heights),
@@ -59,3 +67,10 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
         body_canal=between_discs(canal, upward_steps(spine.centers), spine.lowest),
     )
     return constraints.pinned(measured)
+
+
+def _towards_outlines(centroids: Array, tilts: Array, radii: Array) -> Array:
+    """The moves (n, 3) of the centres. The network's answer and its outline err in different ways."""
+    offsets = (centroids + np.outer(radii, (0, _BULGE))).clip(-_FARTHEST_MM, _FARTHEST_MM)
+    shares = np.outer(np.interp(radii, _RADII_OF_USE_MM, (0, 1)), _OUTLINE_SHARES)
+    return in_plane(np.einsum("na,nax->nx", shares * offsets, disc_frames(tilts)))

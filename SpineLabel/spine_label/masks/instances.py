@@ -15,13 +15,17 @@ from spine_label.result import Labeling
 
 _TOUCHING = np.ones((3, 3, 3), bool)
 _NEAR_CANAL_MM = (8.0, 5.0, 5.0)
+# The network draws a disc nearer to the usual height, in radii, than it is. This moves its border back, in log-odds.
+_USUAL_HEIGHT, _MOST_UNUSUAL, _EMPHASIS = 0.43, 0.3, 1.5
 
 
 def instances(margins: Margins, labeling: Labeling) -> Iterator[tuple[str, Volume]]:
     """Each structure that was seen, as a box of margins that are positive in it alone."""
     joints = joints_of(labeling, margins.disc)
     for name, joint in joints.items():
-        if piece := _piece(margins.disc, disc_space(joint)):
+        disc = labeling.discs[name]
+        bias = _EMPHASIS * np.clip(disc.height / disc.radius - _USUAL_HEIGHT, -_MOST_UNUSUAL, _MOST_UNUSUAL)
+        if piece := _piece(margins.disc, disc_space(joint), float(bias)):
             joints[name] = _mid_plane(joint, margins.disc.from_ras(piece.origin), piece)
             yield name, piece
     for name, space in body_spaces(labeling, joints).items():
@@ -36,8 +40,9 @@ def largest_part(mask: Array) -> Array:
     return mask if count < 2 else parts == np.bincount(parts[mask]).argmax()
 
 
-def _piece(margin: Volume, space: Space) -> Volume | None:
+def _piece(margin: Volume, space: Space, bias: float = 0) -> Volume | None:
     box = around(margin, *space.bounds)
+    box = box.with_voxels(box.voxels + bias)
     return _only(box, largest_part((box.voxels > 0) & space.holds(box, margin.from_ras(box.origin))))
 
 

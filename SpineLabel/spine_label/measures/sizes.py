@@ -12,6 +12,8 @@ from spine_label.measures.table import Reading
 from spine_label.measures.traced import TracedSpine
 
 PARTS = ("front", "middle", "back")
+# A sound L5 is lower at the back than L4: the median of 39 training masks.
+_LOWEST_LUMBAR_SHARES = (1, 1, 0.9)
 _CANAL_MIDLINE_MM, _CANAL_REACH_MM = 1.0, 16.0
 # Three chords even out the voxels' steps.
 _SIDE_BY_SIDE_MM = np.array([(0, -1), (0, 0), (0, 1)])
@@ -38,12 +40,13 @@ def height_loss(spine: TracedSpine, name: str) -> Reading:
             neighbours.append([height(spine, neighbour, part) for part in PARTS])
     if not neighbours:
         raise UnmeasurableError(reasons.NO_NEIGHBOUR.format(name))
+    usual = _LOWEST_LUMBAR_SHARES if numbering.level(name).number == 1 else (1, 1, 1)
     return max(
         Reading(
-            100 * (1 - mine.value * len(theirs) / sum(each.value for each in theirs)),
+            100 * (1 - mine.value * len(theirs) / (share * sum(each.value for each in theirs))),
             tuple(each.lines[0] for each in (mine, *theirs)),
         )
-        for mine, *theirs in zip(own, *neighbours, strict=True)
+        for share, mine, *theirs in zip(usual, own, *neighbours, strict=True)
     )
 
 

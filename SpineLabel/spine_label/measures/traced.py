@@ -1,5 +1,6 @@
 """A labeled scan with its masks, each level of which is traced once, when first asked for."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,13 +16,14 @@ from spine_label.measures import reasons
 from spine_label.measures.frames import up_of
 from spine_label.measures.outlines import END_BODIES, Outline, Plate, body_outline, disc_outline
 from spine_label.measures.reasons import UnmeasurableError
-from spine_label.measures.sections import Piece
+from spine_label.measures.sections import Piece, Section
 from spine_label.measures.voids import hidden_vertebrae
 from spine_label.result import Labeling
 
 _LEVEL_REACH_MM = 45.0
 _CANAL_REACH_MM = (20.0, 12.0, 20.0)
-_MIDLINE_MM = 2.0
+# A level is traced in a slab that reaches this share of its discs' radius to each side. One slice's outline is noisy.
+_SLAB_RADII = 0.3
 _STOPPED_MM, _PADDING_MM = 1.5, 4.0
 # Fluid is the brightest part of the canal, which holds the cord and the nerves too.
 _FLUID_PERCENTILE, _FLUID_OVER_MARROW = 90, 1.6
@@ -95,9 +97,13 @@ class TracedSpine:
         if hidden := sorted(self._hidden.intersection(name.split("/"))):
             raise UnmeasurableError(reasons.VOID.format(hidden[0]))
 
+    def _section(self, name: str) -> Section:
+        piece, center = self.piece(name), self.levels[name].center
+        nearest = min(self.labeling.discs.values(), key=lambda disc: math.dist(disc.center, center))
+        return piece.sagittal(center, self.up(name), _SLAB_RADII * nearest.radius)
+
     def _body(self, name: str) -> Outline:
-        piece, level = self.piece(name), self.levels[name]
-        section = piece.sagittal(level.center, self.up(name), _MIDLINE_MM)
+        section, level = self._section(name), self.levels[name]
         # A user's mask may hold the arch too.
         outline = body_outline(section.only(section.points[..., 0] > section.from_ras(level.canal)[0]), name)
         discs = [disc for disc in self.labeling.discs if name in disc.split("/")]
@@ -115,7 +121,7 @@ class TracedSpine:
         return bool(abs(height) < USUAL_END_BODY * joint.step - _STOPPED_MM and self.scan.shows(beyond).all())
 
     def _disc(self, name: str) -> Outline:
-        section = self.piece(name).sagittal(self.levels[name].center, self.up(name), _MIDLINE_MM)
+        section = self._section(name)
         endplates = []
         for vertebra, top in zip(name.split("/"), (False, True), strict=True):
             with suppress(UnmeasurableError):

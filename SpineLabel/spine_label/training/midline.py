@@ -9,7 +9,9 @@ from spine_label.default.midline import Profiles
 from spine_label.default.poses import Poses
 from spine_label.image.geometry import Array
 
-_ROUNDS, _PENALTY_OF_A_SAMPLE = 8, 0.06
+_ROUNDS, _PENALTY_OF_A_SAMPLE = 8, 0.1
+# The last step decides how exact the result is, so the regression learns near the midline.
+_SPREAD_MM, _OFFSETS_OF_A_ROUND = 1.5, 3
 
 
 def fit_midline(examples: Sequence[Example], random: np.random.Generator) -> Array:
@@ -23,10 +25,9 @@ def fit_midline(examples: Sequence[Example], random: np.random.Generator) -> Arr
             tilts, growth = random.normal(0, 0.06, (2, len(truth)))
             start = Poses(truth.centers + shifts, truth.tilts + tilts, truth.steps * np.exp(growth))
             profiles = Profiles(volume.with_voxels(voxels), start)
-            for offsets in random.normal(0, (2, 3, 6), (len(truth), 3)).T:
+            for offsets in random.normal(0, _SPREAD_MM, (_OFFSETS_OF_A_ROUND, len(truth))):
                 features.append(profiles.asymmetry(truth.centers[:, 0] - offsets))
-                # Far from the midline only the direction can be told.
-                distances.append(offsets.clip(-5, 5))
+                distances.append(offsets)
     samples = np.vstack(features)
     penalty = _PENALTY_OF_A_SAMPLE * len(samples) * np.eye(samples.shape[1])
     return np.linalg.solve(samples.T @ samples + penalty, samples.T @ np.concatenate(distances)).astype(np.float32)
