@@ -18,6 +18,12 @@ Seeds = Mapping[str, ArrayLike]
 # How far from a level's centre a click may be.
 CLICK_MM = 10.0
 _LONGEST_STEP_MM = 50.0
+_REACH_PER_STEP = 0.35
+
+
+def reach(spine: Spine) -> Array:
+    """How far from each disc's centre a point still belongs to it: less than a click where discs are close."""
+    return np.minimum(_REACH_PER_STEP * spine.steps, CLICK_MM)
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,13 @@ _STEEPEST_L4_L5 = np.radians(26)
 _CLICKED = 0.15
 
 
-def _has_a_plain_anchor(column: Column) -> bool:
+def _has_a_plain_anchor(column: Column, placed: Array) -> bool:
     """A body that the scan cuts off can be L5. A disc can lie within the sacrum if it is far fainter than the rest, or
-    if the next one is as steep as L5/S1."""
+    if the next one is as steep as L5/S1. And no count is surer than the disc that it starts from is `placed`."""
     odds, next_tilts = column.discs.odds, column.discs.answers[1:2, TILT]
     may_be_sacral = np.median(odds) - odds[0] > _FAR_FAINTER or (next_tilts > _STEEPEST_L4_L5).any()
-    return column.anchor_in_view == 1 and not (column.reaches_sacrum and may_be_sacral)
+    is_seen = max(column.reaches_sacrum * placed[0], column.reaches_c2 * placed[-1]) >= DOUBTFUL_BELOW
+    return is_seen and column.anchor_in_view == 1 and not (column.reaches_sacrum and may_be_sacral)
 
 
 class Doubt:
@@ -42,12 +43,13 @@ class Doubt:
         self._column, self._seeds, chain = column, seeds, column.chain
         self._numbers, rows = np.arange(chain.numbers[0], chain.numbers[-1] + 1), chain.numbers - chain.numbers[0]
         self._named = np.interp(self._numbers, chain.numbers, calibrator.of_names(column, seeds))
-        if not seeds:
-            self._named = self._named.clip(max=_MOST_UNSEEDED if _has_a_plain_anchor(column) else _UNCHECKED)
         self._is_hidden = np.isin(self._numbers, chain.numbers[column.discs.answers[:, HIDDEN] > 0])
         self._placed = np.full(len(self._numbers), _UNSEEN)
         self._placed[rows] = calibrator.of_places(column, texture[rows])
         self._placed[self._is_hidden] = self._placed[self._is_hidden].clip(max=_UNSEEN)
+        if not seeds:
+            is_plain = _has_a_plain_anchor(column, self._placed)
+            self._named = self._named.clip(max=_MOST_UNSEEDED if is_plain else _UNCHECKED)
         # A seed in an end vertebra implies such a disc. It is not reported, so it must bring no doubt.
         self._named[is_beyond], self._placed[is_beyond], self._is_hidden[is_beyond] = 1, 1, False
         for seed in (each for each in given if each.level.is_disc):

@@ -29,7 +29,7 @@ from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.model import Model
 from spine_label.naming import named_levels
-from spine_label.result import DISPUTED, Labeling
+from spine_label.result import DISPUTED, DOUBTFUL_BELOW, Labeling
 from spine_label.spine import Spine
 
 # A rival count is offered below this certainty.
@@ -52,6 +52,11 @@ class DefaultMethod:
         if self._latest is None:
             raise SeedError("The scan can be normalised only once it is labeled.")
         return normalised_along(self._model.local_models, self._corrected(self._volume), self._latest)
+
+    def has_unsure_count(self, numbering: Numbering) -> bool:
+        """Whether an anchor shows, but can be read in two ways."""
+        counted = self.search.counted(numbering)
+        return counted is not None and is_anchored(counted) and self._certainty(counted) < DOUBTFUL_BELOW
 
     def texture(self, spine: Spine) -> Array:
         """The texture models' evidence for each disc."""

@@ -10,8 +10,9 @@ from spine_label.default.search import Column, Search, seeded_discs
 from spine_label.errors import OffSpineError, ScanError, SeedError
 from spine_label.network.outputs import BACK_TO_FRONT, HIDDEN, UPSIDE_DOWN
 
-# With less of an anchor in view, or less certainty, a count would be a guess.
-_LEAST_ANCHOR, _LEAST_CERTAINTY = 0.3, 0.4
+# With less of an anchor in view, or less certainty, a count would be a guess. The sacrum shows by its slope, but the
+# lower part of C2 looks like any other body.
+_LEAST_SACRUM, _LEAST_C2, _LEAST_CERTAINTY = 0.3, 0.75, 0.4
 # How much a faint seed, or a second seed, may cost the chain.
 _DETOUR_MARGIN, _CONTRADICTION_MARGIN = 12.0, 9.0
 _SURELY_FLIPPED = 1.0
@@ -28,7 +29,7 @@ def refuse_flipped(counted: Column | None) -> None:
 
 
 def is_anchored(column: Column) -> bool:
-    return shows_a_spine(column) and column.anchor_in_view >= _LEAST_ANCHOR
+    return shows_a_spine(column) and column.anchor_in_view >= (_LEAST_SACRUM if column.reaches_sacrum else _LEAST_C2)
 
 
 def is_a_guess(certainty: float, rival: Column | None) -> bool:

@@ -15,7 +15,7 @@ from spine_label.annotations.examples import Example
 from spine_label.annotations.validation import is_draft
 from spine_label.batch.workers import run_each
 from spine_label.cases import Case
-from spine_label.constraints import CLICK_MM
+from spine_label.constraints import reach
 from spine_label.errors import AnnotationError, SpineLabelError
 from spine_label.evaluation.scoring import Score, mean, score_levels
 from spine_label.image.geometry import Point, as_point, unit
@@ -26,8 +26,6 @@ from spine_label.reading.scan import Scan
 from spine_label.result import Labeling
 
 SEEDINGS = ("all", "discs", "none")
-# Where discs are close, a click is off by no more than this share of the way to the next one.
-_CLICK_PER_STEP = 0.35
 
 
 @dataclass(frozen=True)
@@ -183,6 +181,6 @@ def _clicks(example: Example, seeds: str, random_seed: int) -> Iterator[tuple[st
     for name, center in (annotation.discs | (annotation.vertebrae if seeds == "all" else {})).items():
         random = np.random.default_rng(zlib.crc32(os.fsencode(f"{random_seed} {example.case.name} {name}")))
         nearest = np.linalg.norm(spine.centers - volume.from_ras(center), axis=1).argmin()
-        reach = min(CLICK_MM, _CLICK_PER_STEP * spine.steps[nearest])
-        offset = unit(random.normal(size=3) * free_axes) * reach * random.random() ** (1 / free_axes.sum())
+        way = unit(random.normal(size=3) * free_axes)
+        offset = way * reach(spine)[nearest] * random.random() ** (1 / free_axes.sum())
         yield name, as_point(volume.to_ras(np.clip(volume.from_ras(center) + offset, 0, volume.extent)))

@@ -10,25 +10,22 @@ from itertools import compress
 import numpy as np
 from scipy.special import expit
 
-from spine_label.constraints import CLICK_MM, Constraints
+from spine_label.constraints import Constraints, reach
 from spine_label.default.pipeline import DefaultMethod
 from spine_label.errors import OffSpineError, SpineLabelError
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.model import Model
 from spine_label.naming import named_levels
-from spine_label.published.propagation import GOOD_EVIDENCE, Walk, no_spine_at
+from spine_label.published.propagation import Walk, no_spine_at
 from spine_label.result import DOUBTFUL_BELOW, Labeling
 from spine_label.spine import Spine
 
-# A point belongs to a disc within this share of the step to the next one, up to a click's reach.
-_REACH_PER_STEP = 0.35
-# However good its own signs, a disc that the default method has elsewhere stays doubtful.
+# However good its own signs, a disc stays doubtful that the default method has elsewhere or cannot count.
 _MOST_UNCONFIRMED = 0.85
-
-
-def reach(spine: Spine) -> Array:
-    return np.minimum(_REACH_PER_STEP * spine.steps, CLICK_MM)
+# Beside the spine nine in ten matches stay below the second; on it, even in the neck, nine in ten pass it.
+_LEAST_EVIDENCE, _GOOD_EVIDENCE = 0.04, 0.07
+_UNSURE_COUNT = "The default method's own count is too unsure to confirm the seed's name; check it in the image."
 
 
 class CrossCheck:
@@ -44,11 +41,13 @@ class CrossCheck:
         confidence = np.minimum(chances, ceilings).clip(max=np.where(np.isin(names, confirmed), 1, _MOST_UNCONFIRMED))
         inexact = [name for name in compress(names, chances < DOUBTFUL_BELOW) if name in confirmed]
         warnings = [*_differences(names, confirmed, inexact, other), *walk.warnings] or _shortfall(names, other)
-        return replace(
+        labeling = replace(
             named_levels(spine, self._volume, numbering, confidence, warnings),
             basis=other.basis if confirmed else "Counted from your seed.",
             alternative=self._renumbered(spine, other.alternative) if other.alternative else None,
         )
+        is_unsure = self._default.has_unsure_count(numbering) and not other.alternative
+        return labeling.capped(_MOST_UNCONFIRMED, _UNSURE_COUNT) if is_unsure else labeling
 
     def signs(self, walk: Walk, constraints: Constraints, other: Labeling) -> Array:
         """For each disc: the walk's evidence and evenness, and how near the other labeling has the disc of its name."""
@@ -68,8 +67,8 @@ class CrossCheck:
             return self._default.label(constraints)
         except SpineLabelError as refusal:
             # Bowel and vessels can pass for discs, but then the texture fits poorly too.
-            is_poor = walk.evidence.min() < GOOD_EVIDENCE
-            if isinstance(refusal, OffSpineError) and is_poor and len(constraints.seeds) == 1:
+            is_off_spine = isinstance(refusal, OffSpineError) and len(constraints.seeds) == 1
+            if walk.evidence.max() < _LEAST_EVIDENCE or (is_off_spine and walk.evidence.min() < _GOOD_EVIDENCE):
                 raise no_spine_at(constraints) from refusal
             return Labeling({}, {})
 

@@ -14,8 +14,6 @@ from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.spine import Spine
 
-# Beside the spine nine in ten matches stay below the second; on it, even in the neck, nine in ten pass it.
-_LEAST_EVIDENCE, GOOD_EVIDENCE = 0.04, 0.07
 _LEVELS_BEYOND_MODEL = 3
 _SEED_REACH_MM = 1.7 * CLICK_MM
 # A disc found this little beyond the scan is cut by its edge, or lies beside a thin slab.
@@ -88,7 +86,7 @@ def propagate(
     is_beside = (
         first is not None and lowest.level.is_disc and np.linalg.norm(first.center - lowest.position) > _SEED_REACH_MM
     )
-    if first is None or is_beside or first.evidence < _LEAST_EVIDENCE or _is_excluded(first, constraints):
+    if first is None or is_beside or _is_excluded(first, constraints):
         raise no_spine_at(constraints)
     found, worst, warnings = {first.number: first}, {first.number: (first.evidence, 0.0)}, []
     for direction in (below, above):

@@ -7,7 +7,7 @@ import numpy as np
 
 from spine_label.anatomy import STANDARD, Level
 from spine_label.annotations.examples import Example
-from spine_label.constraints import CLICK_MM, Constraints, Seed
+from spine_label.constraints import Constraints, Seed, reach
 from spine_label.default.calibrator import Calibrator, name_signs, place_signs
 from spine_label.default.pipeline import DefaultMethod
 from spine_label.default.placement import placed_spine
@@ -59,7 +59,7 @@ def _outcomes(model: Model, volume: Volume, truth: Spine, random: np.random.Gene
         centers, numbers = column.discs.poses.centers, column.chain.numbers
         distances = sagittal_distances(centers, truth.centers)
         nearest = distances.argmin(axis=1)
-        is_placed = distances.min(axis=1) < np.minimum(0.35 * truth.steps[nearest], CLICK_MM)
+        is_placed = distances.min(axis=1) < reach(truth)[nearest]
         signs = name_signs(column, [seed.level.number for seed in constraints.seeds])
         yield (
             "seeded" if constraints.seeds else "counted",

@@ -7,12 +7,11 @@ import numpy as np
 
 from spine_label.anatomy import STANDARD, Level
 from spine_label.annotations.examples import Example
-from spine_label.constraints import Constraints, Seed
+from spine_label.constraints import Constraints, Seed, reach
 from spine_label.errors import SeedError
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.model import Model
-from spine_label.published.cross_check import reach
 from spine_label.published.local_etm import LocalEtmMethod
 from spine_label.published.thesis import ThesisEtmMethod, ThesisMethod
 from spine_label.spine import Spine
@@ -42,14 +41,16 @@ def _outcomes(
     model: Model, volume: Volume, truth: Spine, random: np.random.Generator
 ) -> Iterator[tuple[str, Array, Array]]:
     """Each method's signs, and whether each annotated disc was right, from one inexact click."""
+    methods = [kind(volume, model) for kind in (ThesisMethod, ThesisEtmMethod, LocalEtmMethod)]
+    # The signs are the same for every method, so the default method need search the scan only once.
+    check = methods[0].check
     for row in random.permutation(np.flatnonzero(volume.contains(truth.centers)))[:1]:
         click = truth.centers[row] + random.normal(0, 0.4 * reach(truth)[row], 3) * (volume.is_full_width, 1, 1)
         constraints = Constraints((Seed(Level(truth.lowest + row, True), click),), np.empty((0, 3)), STANDARD)
-        for kind in (ThesisMethod, ThesisEtmMethod, LocalEtmMethod):
-            method = kind(volume, model)
+        for method in methods:
             try:
                 walk = method.walk(constraints)
-                signs = method.check.signs(walk, constraints, method.check.opinion(walk, constraints))
+                signs = check.signs(walk, constraints, check.opinion(walk, constraints))
             except SeedError:
                 continue
             _, found, true = np.intersect1d(walk.spine.numbers, truth.numbers, return_indices=True)
