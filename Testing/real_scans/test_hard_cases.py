@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acquisitions import ACQUISITIONS
+from acquisitions import ACQUISITIONS, low_field
 from alterations import ALTERATIONS, altered, cut_above_sacrum, metal_void
 from spine_label import Labeler, SpineLabelError
 from spine_label.annotations.examples import Example
@@ -97,3 +97,9 @@ def test_a_steep_junction_with_a_full_disc_below_it_is_counted_rightly_or_in_dou
     example = Example.load(next(case for case in find_cases(data / "train") if case.name == "sudirman_0108"))
     result = Labeler(example.case.scan).label()
     assert all(result.discs[name].doubtful for name in missed(result, example.annotation.discs))
+
+
+def test_a_disc_that_noise_leads_to_the_side_is_brought_back(data):
+    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "chu_10"))
+    image, discs = altered(example, low_field)
+    assert missed(Labeler(image).label({"L2/L3": discs["L2/L3"]}), discs) == []

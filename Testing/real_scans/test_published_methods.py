@@ -129,6 +129,30 @@ def test_confidence_falls_as_a_point_leaves_its_disc(data, truth, method):
     assert "does not confirm L3/L4" in results[4].warnings[0]
 
 
+@every_method
+def test_a_seed_that_the_count_is_too_unsure_to_check_is_doubtful(data, method):
+    discs = read_annotation(data / "train" / "sudirman_0255.mrk.json").discs
+    labeler = Labeler(data / "train" / "sudirman_0255.nii.gz", method=method)
+    for name in ("L3/L4", "L4/L5", "L2/L3"):
+        labeling = labeler.label({name: discs["L3/L4"]})
+        assert labeling.doubtful == list(labeling.levels)
+        assert any("too unsure" in each or "check its name" in each for each in labeling.warnings)
+
+
+def test_a_poor_first_match_is_refused_only_beside_the_spine(data, truth):
+    volume = working_volume(sitk.ReadImage(data / "test" / "chu_05.nii.gz"))
+    check = CrossCheck(volume, load_model(), "local-etm")
+
+    def labeling(offset):
+        seeds = seeds_at(truth, "L4/L5", "L3/L4", offset=offset)
+        walk = Walk(Spine.from_centers(2, volume.from_ras(list(seeds.values()))), np.zeros(2), np.zeros(2), [])
+        return check.labeling(walk, Constraints.checked(volume, STANDARD, seeds, {}, ()))
+
+    assert list(labeling((0, 0, 0)).discs) == ["L3/L4", "L4/L5"]
+    with pytest.raises(SeedError, match="finds no spine"):
+        labeling((0, 70, 0))
+
+
 def test_unusable_seeds_are_refused(labeler, truth):
     with pytest.raises(SeedError, match="need a seed"):
         labeler.label()

@@ -113,6 +113,20 @@ def test_a_few_cervical_discs_are_a_spine_that_needs_a_seed(data):
         label(data / "other" / "cervical_t2_crop.nii.gz")
 
 
+@pytest.mark.parametrize("share", [0.35, 0.6])
+def test_the_lower_part_of_c2_is_no_anchor(neck, share):
+    top = neck.spine.centers[-1, 1] - share * neck.spine.steps[-1]
+    with pytest.raises(SpineLabelError, match="C2 is not clearly in view"):
+        label(rows_of(neck.volume, int(top), None).to_image())
+
+
+def test_no_level_is_sure_that_is_counted_from_an_unclear_disc(data):
+    result = label(data / "unlabeled" / "look-only" / "pmc3139344_1.nii.gz")
+    assert result.basis == "Counted from C2."
+    assert result.doubtful == list(result.levels)
+    assert "click one disc to confirm" in result.warnings[0]
+
+
 def test_a_neck_without_c2_asks_for_a_seed(neck):
     cut = rows_of(neck.volume, int(neck.spine.centers[-3, 1]) - 8, None).to_image()
     with pytest.raises(SpineLabelError, match=r"C2 is not clearly in view.*click one disc"):

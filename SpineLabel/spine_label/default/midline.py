@@ -1,6 +1,7 @@
 """Where each disc lies from left to right: the plane about which the slices on both sides look alike."""
 
 import numpy as np
+from scipy import ndimage
 
 from spine_label.default.patches import describe, patches
 from spine_label.default.poses import Poses
@@ -8,7 +9,10 @@ from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 
 _DISTANCES_MM = np.array([4.0, 8, 12, 16, 20, 24])
-_FARTHEST_MM, _ROUNDS = 30.0, 7
+_FARTHEST_MM = 30.0
+# In each round, how far a disc moves towards its neighbours. That brings back one that noise has led astray, and the
+# last rounds leave it free to follow a curve.
+_PULLS = (0.2,) * 12 + (0,) * 5
 
 
 class Profiles:
@@ -38,6 +42,7 @@ def on_midline(volume: Volume, poses: Poses, weights: Array) -> Array:
     across = poses.centers[:, 0]
     if len(volume.voxels) >= 3:
         profiles = Profiles(volume, poses)
-        for _ in range(_ROUNDS):
+        for pull in _PULLS:
             across = (across + profiles.asymmetry(across) @ weights).clip(0, volume.extent[0])
+            across = ndimage.convolve1d(across, (pull / 2, 1 - pull, pull / 2), mode="nearest")
     return across
