@@ -37,6 +37,9 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
     # The neighbours tell a disc's tilt and size best, unless one of them has slipped or collapsed.
     poses = Poses(centers, poses.tilts.clip(tilts - 0.2, tilts + 0.2), poses.steps.clip(0.8 * steps, 1.2 * steps))
     centers[:, 0] = on_midline(survey.volume, poses, midline)
+    # A void has no midline, so the discs around it say where the spine runs.
+    if len(clear := found[column.discs.answers[:, out.HIDDEN] <= 0]):
+        centers[:, 0] = np.interp(numbers, clear, centers[clear - found[0], 0])
     centers[1:-1, 0] = _OWN_SHARE * centers[1:-1, 0] + (1 - _OWN_SHARE) * (centers[:-2, 0] + centers[2:, 0]) / 2
     spine = constraints.pinned(Spine.from_centers(int(found[0]), centers))
 
