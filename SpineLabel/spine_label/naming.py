@@ -12,13 +12,18 @@ from spine_label.spine import Spine
 _LATERAL_MARGIN = np.array([10.0, 0, 0])
 
 
+def is_in_view(centers: Array, volume: Volume) -> Array:
+    """Which of the levels with these centres (..., 3) are reported."""
+    return volume.contains(centers, _LATERAL_MARGIN)
+
+
 def named_levels(
     spine: Spine, volume: Volume, numbering: Numbering, confidence: Array, warnings: list[str]
 ) -> Labeling:
     """Name the levels that lie in the volume. `confidence` has one value per disc."""
     discs, vertebrae = {}, {}
     for row, number in reversed(list(enumerate(spine.numbers))):
-        if number in numbering.discs and volume.contains(spine.centers[row], _LATERAL_MARGIN):
+        if number in numbering.discs and is_in_view(spine.centers[row], volume):
             discs[numbering.discs[number]] = Disc(
                 center=as_point(volume.to_ras(spine.centers[row])),
                 axis=as_point(unit(volume.axes @ spine.axes[row])),
@@ -30,7 +35,7 @@ def named_levels(
             )
     for row in reversed(range(len(spine.bodies))):
         number = spine.lowest - 1 + row
-        if number in numbering.vertebrae and volume.contains(spine.bodies[row], _LATERAL_MARGIN):
+        if number in numbering.vertebrae and is_in_view(spine.bodies[row], volume):
             # A vertebra is as sure as the less sure of its two discs.
             sureness = float(confidence[max(row - 1, 0) : row + 1].min())
             center, canal = (as_point(volume.to_ras(points[row])) for points in (spine.bodies, spine.body_canal))

@@ -103,3 +103,22 @@ def test_a_disc_that_noise_leads_to_the_side_is_brought_back(data):
     example = Example.load(next(case for case in find_cases(data / "train") if case.name == "chu_10"))
     image, discs = altered(example, low_field)
     assert missed(Labeler(image).label({"L2/L3": discs["L2/L3"]}), discs) == []
+
+
+@pytest.mark.parametrize(("folder", "name"), [("train", "sudirman_0108"), ("test", AMBIGUOUS)])
+def test_a_count_that_may_start_in_the_sacrum_neither_disputes_a_true_seed_nor_vouches_for_another(data, folder, name):
+    example = Example.load(next(case for case in find_cases(data / folder) if case.name == name))
+    labeler, discs = Labeler(example.case.scan), example.annotation.discs
+    result = labeler.label({"L4/L5": discs["L4/L5"]})
+    assert missed(result, discs) == []
+    assert not result.discs["L3/L4"].doubtful
+    assert "nothing in view can check it" in labeler.label({"L3/L4": discs["L4/L5"]}).basis
+
+
+def test_a_hidden_disc_lies_between_its_neighbours_from_left_to_right(data):
+    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "zukic_AKa4"))
+    image, discs = altered(example, metal_void)
+    result = Labeler(image).label()
+    above, hidden, below = (result.discs[name].center[0] for name in ("L2/L3", "L3/L4", "L4/L5"))
+    assert hidden == pytest.approx((above + below) / 2, abs=1)
+    assert missed(result, discs) == []

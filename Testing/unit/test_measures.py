@@ -91,6 +91,20 @@ def test_a_flaw_in_one_slice_of_a_mask_does_not_turn_an_endplate(ill, measured):
     )
 
 
+def test_a_mask_whose_walls_are_far_off_gives_no_slip():
+    spine = BlockSpine(lean=0, disc=(9, 9))
+    scan, masks = spine.images()
+
+    def narrow(voxels):
+        body = voxels == label_value("L4")
+        voxels[body & ~ndimage.binary_erosion(body, np.ones((1, 17, 1)))] = 0
+
+    levels = measure(scan, spine.labeling, edited(masks, narrow)).levels
+    for disc in ("L3/L4", "L4/L5"):
+        assert levels[disc]["slip_mm"].reason.startswith(f"The endplates at {disc} differ too much in length")
+    assert levels["L2/L3"]["slip_mm"].value == pytest.approx(0, abs=0.5)
+
+
 def test_each_measure_has_a_value_and_lines_or_else_a_reason(measured):
     assert {name: list(row) for name, row in measured.levels.items()} == {
         name: list(columns_of(name)) for name in ILL.labeling.levels

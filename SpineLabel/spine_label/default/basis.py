@@ -47,6 +47,7 @@ def can_check(counted: Column, certainty: float, column: Column, seed: Seed) -> 
     is_neither = number is not None and seed.level.number - number not in (0, counted.rival_shift)
     # A seed above the lumbar spine does not say which disc is the lowest, so a plain junction still checks it.
     is_plain = counted.discs.odds[0] > UNMISTAKABLE_ODDS and np.exp(counted.discs.looks[0, 1]) > DOUBTFUL_BELOW
+    is_plain &= not counted.may_start_in_sacrum
     is_above = counted.reaches_sacrum and seed.level.number > counted.numbering.lumbar
     return bool(certainty >= DOUBTFUL_BELOW or is_neither or (is_plain and is_above))
 

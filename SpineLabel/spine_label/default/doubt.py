@@ -7,27 +7,22 @@ from spine_label.default.calibrator import Calibrator
 from spine_label.default.poses import sagittal_distances
 from spine_label.default.search import Column
 from spine_label.image.geometry import Array
-from spine_label.network.outputs import HIDDEN, TILT
+from spine_label.network.outputs import HIDDEN
 from spine_label.result import DOUBTFUL_BELOW
 
 # However clear the picture, a transitional vertebra can shift a count, and few training scans have one.
 _MOST_UNSEEDED = 0.98
 # Limits where a result may well be right, but nothing in the image can show it.
-_UNSEEN, _UNCHECKED = 0.7, 0.85
-_ODD_SPACING, _FAR_FAINTER = -6.0, 5.0
-# About one L4/L5 disc in a hundred is steeper, but most L5/S1 discs are.
-_STEEPEST_L4_L5 = np.radians(26)
+_UNSEEN, UNCHECKED = 0.7, 0.85
+_ODD_SPACING = -6.0
 # A click this near a point, in steps from disc to disc, vouches for it.
 _CLICKED = 0.15
 
 
 def _has_a_plain_anchor(column: Column, placed: Array) -> bool:
-    """A body that the scan cuts off can be L5. A disc can lie within the sacrum if it is far fainter than the rest, or
-    if the next one is as steep as L5/S1. And no count is surer than the disc that it starts from is `placed`."""
-    odds, next_tilts = column.discs.odds, column.discs.answers[1:2, TILT]
-    may_be_sacral = np.median(odds) - odds[0] > _FAR_FAINTER or (next_tilts > _STEEPEST_L4_L5).any()
+    """A body that the scan cuts off can be L5, and no count is surer than its first disc is `placed`."""
     is_seen = max(column.reaches_sacrum * placed[0], column.reaches_c2 * placed[-1]) >= DOUBTFUL_BELOW
-    return is_seen and column.anchor_in_view == 1 and not (column.reaches_sacrum and may_be_sacral)
+    return is_seen and column.anchor_in_view == 1 and not column.may_start_in_sacrum
 
 
 class Doubt:
@@ -49,7 +44,7 @@ class Doubt:
         self._placed[self._is_hidden] = self._placed[self._is_hidden].clip(max=_UNSEEN)
         if not seeds:
             is_plain = _has_a_plain_anchor(column, self._placed)
-            self._named = self._named.clip(max=_MOST_UNSEEDED if is_plain else _UNCHECKED)
+            self._named = self._named.clip(max=_MOST_UNSEEDED if is_plain else UNCHECKED)
         # A seed in an end vertebra implies such a disc. It is not reported, so it must bring no doubt.
         self._named[is_beyond], self._placed[is_beyond], self._is_hidden[is_beyond] = 1, 1, False
         for seed in (each for each in given if each.level.is_disc):
@@ -63,7 +58,7 @@ class Doubt:
 
     @property
     def confidence(self) -> Array:
-        return np.minimum(self._named * self._placed, np.where(self._is_beyond_odd_spacing(), _UNCHECKED, 1))
+        return np.minimum(self._named * self._placed, np.where(self._is_beyond_odd_spacing(), UNCHECKED, 1))
 
     @property
     def is_count_in_doubt(self) -> bool:

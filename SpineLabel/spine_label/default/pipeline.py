@@ -9,7 +9,7 @@ from spine_label.anatomy import Numbering, region
 from spine_label.constraints import Constraints, Seed
 from spine_label.default.basis import can_check, counted_basis, dispute, seeded_basis
 from spine_label.default.course import Course
-from spine_label.default.doubt import Doubt
+from spine_label.default.doubt import UNCHECKED, Doubt
 from spine_label.default.placement import placed_spine
 from spine_label.default.refusals import (
     is_a_guess,
@@ -28,7 +28,7 @@ from spine_label.image.boxes import around
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.model import Model
-from spine_label.naming import named_levels
+from spine_label.naming import is_in_view, named_levels
 from spine_label.result import DISPUTED, DOUBTFUL_BELOW, Labeling
 from spine_label.spine import Spine
 
@@ -123,11 +123,12 @@ class DefaultMethod:
             return search, seeded_column(search, constraints)
 
     def _certainty(self, counted: Column) -> float:
-        return float(np.median(self._model.calibrator.of_names(counted, [])))
+        fitted = float(np.median(self._model.calibrator.of_names(counted, [])))
+        return min(fitted, UNCHECKED) if counted.may_start_in_sacrum else fitted
 
     def _named(self, search: Search, column: Column, constraints: Constraints) -> Labeling:
         self._latest = spine = placed_spine(search.survey, column, constraints, self._model.midline)
-        is_beyond = ~self._volume.contains(spine.centers, (np.inf, 0, 0))
+        is_beyond = ~is_in_view(spine.centers, self._volume)
         doubt = Doubt(column, self.texture(spine), is_beyond, constraints.seeds, self._model.calibrator)
         labeling = named_levels(spine, self._volume, column.numbering, doubt.confidence, doubt.warnings)
         # A body that the user placed is not in doubt for a faint disc beside it.

@@ -12,6 +12,7 @@ from spine_label.default.poses import Poses, clearance, sagittal_distances
 from spine_label.default.survey import Survey
 from spine_label.image.geometry import Array
 from spine_label.image.volume import DOWN
+from spine_label.network.outputs import TILT
 from spine_label.spine import SACRAL_TURN
 
 # In steps from disc to disc: a click may be anywhere in the disc or the body, not only near its centre.
@@ -22,6 +23,9 @@ _COSTS_OF_STOPPING = (6.0, 3.5)
 # is not. It takes this many discs to tell.
 _COST_OF_A_VARIANT, _WHOLE_SPINE = 2.0, 18
 _WORST_LINK = -12.0
+_FAR_FAINTER = 5.0
+# About one L4/L5 disc in a hundred is steeper, but most L5/S1 discs are.
+_STEEPEST_L4_L5 = np.radians(26)
 _DEPTHS = np.linspace(0, 1, 21)
 
 
@@ -51,6 +55,13 @@ class Column:
     def anchor_in_view(self) -> float:
         """How much of S1 or of C2 the scan shows: from 0, which is also for a column that reaches neither, to 1."""
         return max(self.reaches_sacrum * self.clearances[0], self.reaches_c2 * self.clearances[1])
+
+    @property
+    def may_start_in_sacrum(self) -> bool:
+        """Its L5/S1 may be S1/S2: it is far fainter than the rest, or the next disc is as steep as L5/S1."""
+        odds, next_tilts = self.discs.odds, self.discs.answers[1:2, TILT]
+        is_odd = np.median(odds) - odds[0] > _FAR_FAINTER or (next_tilts > _STEEPEST_L4_L5).any()
+        return bool(self.reaches_sacrum and is_odd)
 
     @property
     def rival_shift(self) -> int:

@@ -14,6 +14,8 @@ from spine_label.measures.traced import TracedSpine
 PARTS = ("front", "middle", "back")
 # A sound L5 is lower at the back than L4: the median of 39 training masks.
 _LOWEST_LUMBAR_SHARES = (1, 1, 0.9)
+# Of the lengths of two facing endplates; none of 328 training pairs is more unlike. A mask that leaks would be a slip.
+_MOST_UNLIKE = 1.3
 _CANAL_MIDLINE_MM, _CANAL_REACH_MM = 1.0, 16.0
 # Three chords even out the voxels' steps.
 _SIDE_BY_SIDE_MM = np.array([(0, -1), (0, 0), (0, 1)])
@@ -53,7 +55,10 @@ def height_loss(spine: TracedSpine, name: str) -> Reading:
 def slip(spine: TracedSpine, disc: str) -> Reading:
     """Along the lower vertebra's endplate, from its back corner to the foot of the upper vertebra's."""
     upper, lower = disc.split("/")
-    corner, plate = spine.plate(upper, top=False).back, spine.plate(lower, top=True)
+    above, plate = spine.plate(upper, top=False), spine.plate(lower, top=True)
+    if not 1 / _MOST_UNLIKE < plate.length / above.length < _MOST_UNLIKE:
+        raise UnmeasurableError(reasons.UNLIKE_PLATES.format(disc))
+    corner = above.back
     forward = (corner - plate.back) @ plate.forward
     foot = plate.back + forward * plate.forward
     return Reading(forward, (line(plate.back, foot), line(foot, corner), line(plate.back, plate.front)))
