@@ -1,11 +1,11 @@
 """Rebuilds the shipped model: `python Resources/ShippedModel/build.py DATA WORK`.
 
 WORK keeps the network after each of its two stages, so that a stopped build goes on from there. The first stage sees
-no SPIDER scan, and is also saved as a model, to measure what happens at an unknown hospital.
+no SPIDER scan. `--without-spider` stops after it and saves that model in WORK, to measure an unknown hospital with.
 """
 
+import argparse
 import csv
-import sys
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -123,11 +123,11 @@ def lessons_of(
     return lessons
 
 
-def networks(
-    data: Path, work: Path, annotated: list[Example], labelled: list[Example], guessed: set[str]
-) -> dict[str, Network]:
+def network_after(
+    last: str, data: Path, work: Path, annotated: list[Example], labelled: list[Example], guessed: set[str]
+) -> Network:
     torch.manual_seed(0)
-    module, lessons, fitted = UNet(), [], {}
+    module, lessons = UNet(), []
     for seed, (stage, (crops, shares)) in enumerate(STAGES.items()):
         if not (path := work / f"{stage}.pt").exists():
             lessons = lessons or lessons_of(data, annotated, labelled, guessed)
@@ -141,8 +141,9 @@ def networks(
                 descend(module, weighted, crops, np.random.default_rng(seed), progress)
             torch.save(module.state_dict(), path)
         module.load_state_dict(torch.load(path))
-        fitted[stage] = module.exported()
-    return fitted
+        if stage == last:
+            break
+    return module.exported()
 
 
 def split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
@@ -150,29 +151,33 @@ def split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     return [each for each in examples if not is_held_out(each.case.name)], held_out
 
 
-def main(data: Path, work: Path) -> None:
+def main(data: Path, work: Path, without_spider: bool) -> None:
     set_aside = read_case_names(HERE / "set-aside.txt")
     annotated = load_examples(
         [case for folder in ("train", "neck/train", "ct/train") for case in find_cases(data / folder, set_aside)]
     )
     labelled, guessed = model_labelled(data, work)
     (seen, unseen), (seen_points, unseen_points) = split(annotated), split(labelled)
-    fitted = networks(data, work, seen, seen_points, guessed)
-    for stage, directory in (("first", work / "without-spider"), ("second", SHIPPED_MODEL)):
-        own, held_out = (
-            [each for each in part if group_of(each.case.name) in STAGES[stage][1]] for part in (annotated, unseen)
-        )
-        points, held_out = (labelled, held_out + unseen_points) if stage == "second" else ([], held_out)
-        network = replace(fitted[stage], seen=tuple(sorted(each.fingerprint for each in own + points)))
-        random = np.random.default_rng(0)
-        model = with_classical_parts(load_model(), own, Settings(), random, extra=points)
-        model = replace(model, network=network, midline=fit_midline(own, np.random.default_rng(0)))
-        model = replace(model, calibrator=fit_calibrator(model, held_out, 2000, 0.3, random))
-        if stage == "second":
-            model = replace(model, published_calibrators=fit_published_calibrators(model, held_out, random))
-        card = f"{model_card(model, own, FROM_SCRATCH)}\n{(HERE.parents[1] / 'docs' / 'credits.md').read_text('utf-8')}"
-        save_model(replace(model, card=card), directory, overwrite=True)
+    stage, directory = ("first", work / "without-spider") if without_spider else ("second", SHIPPED_MODEL)
+    network = network_after(stage, data, work, seen, seen_points, guessed)
+    own, held_out = (
+        [each for each in part if group_of(each.case.name) in STAGES[stage][1]] for part in (annotated, unseen)
+    )
+    points, held_out = ([], held_out) if without_spider else (labelled, held_out + unseen_points)
+    network = replace(network, seen=tuple(sorted(each.fingerprint for each in own + points)))
+    random = np.random.default_rng(0)
+    model = with_classical_parts(load_model(), own, Settings(), random, extra=points)
+    model = replace(model, network=network, midline=fit_midline(own, np.random.default_rng(0)))
+    model = replace(model, calibrator=fit_calibrator(model, held_out, 2000, 0.3, random))
+    if not without_spider:
+        model = replace(model, published_calibrators=fit_published_calibrators(model, held_out, random))
+    card = f"{model_card(model, own, FROM_SCRATCH)}\n{(HERE.parents[1] / 'docs' / 'credits.md').read_text('utf-8')}"
+    save_model(replace(model, card=card), directory, overwrite=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--without-spider", action="store_true")
+    main(**vars(parser.parse_args()))

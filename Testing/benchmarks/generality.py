@@ -13,7 +13,7 @@ from spine_label.training.fit import train
 
 
 def left_out(data):
-    """Needs the model that `Resources/ShippedModel/build.py` leaves in WORK/without-spider."""
+    """Needs the model that `Resources/ShippedModel/build.py --without-spider` leaves in WORK/without-spider."""
     if "WITHOUT_SPIDER" not in os.environ:
         print("\nSet WITHOUT_SPIDER to the folder of that model to measure it.")
         return
