@@ -9,8 +9,8 @@ from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.network.unet import COARSEST, NEIGHBOURS
 
-# What the network must see in front of the discs and behind them.
-_AHEAD_MM, _BEHIND_MM = 40, 52
+# What the network should see in front of the discs and behind them, and how much of both it can do without.
+_AHEAD_MM, _BEHIND_MM, _DISPENSABLE_MM = 40, 52, 10
 # How far apart two proposals may follow each other, and how steeply to the side and to the back.
 _NEAREST_MM, _FARTHEST_MM, _MOST_SLOPES = 10.0, 130.0, np.array([0.65, 0.9])
 _SIDESTEP_COST = 0.01
@@ -30,8 +30,8 @@ class Course:
         centers = centers[np.argsort(centers[:, 1])]
         across = ndimage.gaussian_filter1d(np.interp(range(rows), centers[:, 1], centers[:, 0]), 9, mode="nearest")
         first, last = int(centers[:, 2].min()) - _AHEAD_MM, int(centers[:, 2].max()) + _BEHIND_MM
-        # The network pads to this multiple anyway.
-        spare = (first - last) % COARSEST
+        # The network pads to this multiple anyway, so the strip grows to the next one or loses a little.
+        spare = (first - last + _DISPENSABLE_MM) % COARSEST - _DISPENSABLE_MM
         return Course(across, range(max(first - spare // 2, 0), min(last + spare - spare // 2, columns)))
 
     @staticmethod

@@ -27,6 +27,11 @@ _RADII_OF_USE_MM = (11.0, 14.0)
 
 
 def placed_spine(survey: Survey, column: Column, constraints: Constraints, midline: Array) -> Spine:
+    spine = constraints.pinned(Spine.from_centers(int(column.chain.numbers[0]), _centers(survey, column, midline)))
+    return constraints.pinned(_measured(survey, column, spine))
+
+
+def _centers(survey: Survey, column: Column, midline: Array) -> Array:
     """Discs that the chain passed over are put evenly between their neighbours."""
     found = column.chain.numbers
     numbers = np.arange(found[0], found[-1] + 1)
@@ -41,9 +46,13 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
     if len(clear := found[column.discs.answers[:, out.HIDDEN] <= 0]):
         centers[:, 0] = np.interp(numbers, clear, centers[clear - found[0], 0])
     centers[1:-1, 0] = _OWN_SHARE * centers[1:-1, 0] + (1 - _OWN_SHARE) * (centers[:-2, 0] + centers[2:, 0]) / 2
-    spine = constraints.pinned(Spine.from_centers(int(found[0]), centers))
+    return centers
 
-    answers, is_seen = survey.ask(spine.centers[:, 1:])[0], np.isin(numbers, found[column.discs.odds > -1])
+
+def _measured(survey: Survey, column: Column, spine: Spine) -> Spine:
+    """With the network's cylinders, canal and bodies wherever it sees a disc."""
+    answers = survey.ask(spine.centers[:, 1:])[0]
+    is_seen = np.isin(spine.numbers, column.chain.numbers[column.discs.odds > -1])
     tilts = answers[:, out.TILT]
     axes = unit(np.column_stack([spine.axes[:, 0], -np.cos(tilts), -np.sin(tilts)]))
     canal = np.where(is_seen[:, None], spine.centers + in_plane(answers[:, out.TO_CANAL]), spine.canal)
@@ -54,14 +63,14 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
     for _ in range(2):
         bodies[:, 1:] += survey.ask(bodies[:, 1:])[0][:, out.TO_BODY].clip(-4, 4)
     radii = answers[:, out.RADIUS].clip(min=_THINNEST_MM)
-    course, sight = survey.looks[-1]
-    outlined = sight.tissues(), spine.centers[:, 1:] - (0, course.columns.start), tilts, radii
-    heights = disc_heights(*outlined)
-    shifts = _towards_outlines(to_centroids(*outlined), tilts, radii)
+    heights, centroids = np.empty(len(radii)), np.empty((len(radii), 2))
+    for rows, tissues, points in survey.tissues_at(spine.centers):
+        outlined = tissues, points, tilts[rows], radii[rows]
+        heights[rows], centroids[rows] = disc_heights(*outlined), to_centroids(*outlined)
     heights = np.where(heights > _THINNEST_MM, heights, answers[:, out.HEIGHT].clip(min=_THINNEST_MM))
-    measured = replace(
+    return replace(
         spine,
-        centers=spine.centers + shifts * is_seen[:, None],
+        centers=spine.centers + _towards_outlines(centroids, tilts, radii) * is_seen[:, None],
         axes=np.where(is_seen[:, None], axes, spine.axes),
         radii=np.where(is_seen, radii, spine.radii),
         heights=np.where(is_seen, heights, spine.heights),
@@ -69,7 +78,6 @@ def placed_spine(survey: Survey, column: Column, constraints: Constraints, midli
         bodies=bodies,
         body_canal=between_discs(canal, upward_steps(spine.centers), spine.lowest),
     )
-    return constraints.pinned(measured)
 
 
 def _towards_outlines(centroids: Array, tilts: Array, radii: Array) -> Array:

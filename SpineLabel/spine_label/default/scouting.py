@@ -13,9 +13,9 @@ from spine_label.network.unet import Network
 
 # The first two looks lie this far to each side of the proposal.
 _BESIDE_MM = 5.0
-# A disc farther than this from every look, or nearer than that to its edge, is worth another.
-_OFF_COURSE_MM, _EDGE_MM = 3.0, 30
-_MOST_FOLLOWING = 5
+# A disc farther than this from every look, or nearer than that to its edge, is worth another. Once one look has
+# followed the discs, a small offset is mostly the network's own noise.
+_OFF_COURSE_MM, _EDGE_MM = (3.0, 4.5, 4.5, 4.5, 4.5), 30
 _FEWEST_DISCS = 3
 _MOST_NOISE, _STEADYING_MM = 0.19, 4.0
 _BROAD_LOOKS_MM = (0, -14, 14, -28, 28)
@@ -62,10 +62,10 @@ def scouted(volume: Volume, detector: Detector, network: Network) -> tuple[Surve
 def followed(volume: Volume, network: Network, course: Course) -> tuple[Survey, Candidates]:
     """Look to both sides of a course, then along the discs that this shows until no new one needs it."""
     survey = Survey(volume, network, [course.shifted(volume, side * _BESIDE_MM) for side in (-1, 1)])
-    for _ in range(_MOST_FOLLOWING):
+    for off_course in _OFF_COURSE_MM:
         found = peak_candidates(survey)
         if not len(column := _onward(volume, _column_of(found))) or _is_covered(
-            survey, course := Course.through(volume, column), column
+            survey, course := Course.through(volume, column), column, off_course
         ):
             break
         survey.add(course)
@@ -88,10 +88,10 @@ def _onward(volume: Volume, column: Array) -> Array:
     return np.vstack([column, beyond[(np.abs(steps[:, 0]) > _BESIDE_MM) & volume.contains(beyond)]])
 
 
-def _is_covered(survey: Survey, wanted: Course, centers: Array) -> bool:
+def _is_covered(survey: Survey, wanted: Course, centers: Array, off_course: float) -> bool:
     front, back = ((centers[:, 2] + side * _EDGE_MM).clip(0, survey.volume.extent[2]) for side in (-1, 1))
     is_seen = [
-        (np.abs(course.across_at(centers[:, 1:]) - wanted.across_at(centers[:, 1:])) < _OFF_COURSE_MM)
+        (np.abs(course.across_at(centers[:, 1:]) - wanted.across_at(centers[:, 1:])) < off_course)
         & (front >= course.columns.start)
         & (back <= course.columns.stop)
         for course, _ in survey.looks

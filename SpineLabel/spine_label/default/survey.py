@@ -1,5 +1,7 @@
 """The network's looks at a scan along a few courses, and their joint answer about any point."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from spine_label.default.course import Course
@@ -11,7 +13,7 @@ from spine_label.network.unet import Network, Sight
 _FAINTEST_PEAK, _ROWS_PER_PEAK = -3.5, 9
 # How quickly a look's say fades with its distance from a centre.
 _FADING_MM = 5.0
-_FARTHEST_ASIDE_MM = 12.0
+_FARTHEST_ASIDE_MM, _GOOD_ENOUGH_MM = 12.0, 3.0
 
 
 class Survey:
@@ -37,11 +39,25 @@ class Survey:
         across, outside = np.empty((2, len(self.looks), len(points)))
         for row, (course, sight) in enumerate(self.looks):
             answers[row], across[row] = sight.answers(points - (0, course.columns.start)), course.across_at(points)
-            outside[row] = np.maximum(course.columns.start - points[:, 1], points[:, 1] - course.columns.stop) > 0
+            outside[row] = _is_outside(course, points)
         middle = self._midline(across, answers[..., ASIDE].clip(0, _FARTHEST_ASIDE_MM), 1 - 0.999 * outside)
         closeness = -(((across - middle) / _FADING_MM) ** 2) - 100 * outside
         weights = np.exp(closeness - closeness.max(axis=0))
         return np.einsum("lp,lpa->pa", weights / weights.sum(axis=0), answers), middle
+
+    def tissues_at(self, centers: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """For each look that is the best for some centres (n, 3): which they are, its tissues, and their places."""
+        offsets = np.array(
+            [
+                np.abs(course.across_at(centers[:, 1:]) - centers[:, 0]) + 100 * _is_outside(course, centers[:, 1:])
+                for course, _ in self.looks
+            ]
+        )
+        # The last look follows the discs, and each other one costs time.
+        offsets[-1] -= _GOOD_ENOUGH_MM
+        for index in np.unique(best := offsets.argmin(axis=0)):
+            course, sight = self.looks[index]
+            yield best == index, sight.tissues(), centers[best == index, 1:] - (0, course.columns.start)
 
     def _midline(self, across: Array, aside: Array, weights: Array) -> Array:
         """Each look says how far aside a centre is, but not to which side. This is where they agree."""
@@ -56,3 +72,7 @@ class Survey:
         costs = (weights * ((expected - aside) / (1.2 + 0.12 * aside)) ** 2).sum(axis=1) / 2
         chances = np.exp(costs.min(axis=0) - costs)
         return (chances * tried).sum(axis=0) / chances.sum(axis=0)
+
+
+def _is_outside(course: Course, points: Array) -> Array:
+    return (points[:, 1] < course.columns.start) | (points[:, 1] > course.columns.stop)
