@@ -105,6 +105,11 @@ def test_a_mask_whose_walls_are_far_off_gives_no_slip():
     assert levels["L2/L3"]["slip_mm"].value == pytest.approx(0, abs=0.5)
 
 
+def test_a_vertebra_with_no_disc_is_measured(ill):
+    found = measure(ill[0], Labeling({}, {"L3": ILL.labeling.vertebrae["L3"]}), ill[1])
+    assert values(found, "L3", *HEIGHTS) == pytest.approx([27] * 3, abs=0.5)
+
+
 def test_each_measure_has_a_value_and_lines_or_else_a_reason(measured):
     assert {name: list(row) for name, row in measured.levels.items()} == {
         name: list(columns_of(name)) for name in ILL.labeling.levels

@@ -24,7 +24,7 @@ def instances(margins: Margins, labeling: Labeling) -> Iterator[tuple[str, Volum
     joints = joints_of(labeling, margins.disc)
     for name, joint in joints.items():
         disc = labeling.discs[name]
-        bias = _EMPHASIS * np.clip(disc.height / disc.radius - _USUAL_HEIGHT, -_MOST_UNUSUAL, _MOST_UNUSUAL)
+        bias = _EMPHASIS * np.clip(disc.height / max(disc.radius, 1) - _USUAL_HEIGHT, -_MOST_UNUSUAL, _MOST_UNUSUAL)
         if piece := _piece(margins.disc, disc_space(joint), float(bias)):
             joints[name] = _mid_plane(joint, margins.disc.from_ras(piece.origin), piece)
             yield name, piece

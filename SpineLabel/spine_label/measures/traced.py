@@ -23,7 +23,7 @@ from spine_label.result import Labeling
 _LEVEL_REACH_MM = 45.0
 _CANAL_REACH_MM = (20.0, 12.0, 20.0)
 # A level is traced in a slab that reaches this share of its discs' radius to each side. One slice's outline is noisy.
-_SLAB_RADII = 0.3
+_SLAB_RADII, _SMALL_RADIUS_MM = 0.3, 8.0
 _STOPPED_MM, _PADDING_MM = 1.5, 4.0
 # Fluid is the brightest part of the canal, which holds the cord and the nerves too.
 _FLUID_PERCENTILE, _FLUID_OVER_MARROW = 90, 1.6
@@ -99,8 +99,8 @@ class TracedSpine:
 
     def _section(self, name: str) -> Section:
         piece, center = self.piece(name), self.levels[name].center
-        nearest = min(self.labeling.discs.values(), key=lambda disc: math.dist(disc.center, center))
-        return piece.sagittal(center, self.up(name), _SLAB_RADII * nearest.radius)
+        discs = sorted(self.labeling.discs.values(), key=lambda disc: math.dist(disc.center, center))
+        return piece.sagittal(center, self.up(name), _SLAB_RADII * (discs[0].radius if discs else _SMALL_RADIUS_MM))
 
     def _body(self, name: str) -> Outline:
         section, level = self._section(name), self.levels[name]
