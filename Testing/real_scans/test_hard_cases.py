@@ -99,6 +99,14 @@ def test_a_steep_junction_with_a_full_disc_below_it_is_counted_rightly_or_in_dou
     assert all(result.discs[name].doubtful for name in missed(result, example.annotation.discs))
 
 
+def test_a_disc_that_stays_to_the_side_in_strong_noise_is_doubtful(data):
+    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "chu_17"))
+    image, discs = altered(example, low_field)
+    result = Labeler(image).label({"L2/L3": discs["L2/L3"]})
+    assert set(missed(result, discs)) <= set(result.doubtful)
+    assert not result.discs["L3/L4"].doubtful
+
+
 def test_a_disc_that_noise_leads_to_the_side_is_brought_back(data):
     example = Example.load(next(case for case in find_cases(data / "train") if case.name == "chu_10"))
     image, discs = altered(example, low_field)

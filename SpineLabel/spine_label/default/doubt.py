@@ -28,11 +28,18 @@ def _has_a_plain_anchor(column: Column, placed: Array) -> bool:
 class Doubt:
     """Confidence for each disc of a column, skipped ones included, and the warnings that go with it.
 
-    `texture` is the texture models' evidence for each of those discs, and `is_beyond` says which lie outside the scan.
+    `texture` is the texture models' evidence for each of those discs. `is_beyond` says which lie outside the scan, and
+    `is_astray` which may lie too far to the side.
     """
 
     def __init__(
-        self, column: Column, texture: Array, is_beyond: Array, given: tuple[Seed, ...], calibrator: Calibrator
+        self,
+        column: Column,
+        texture: Array,
+        is_beyond: Array,
+        is_astray: Array,
+        given: tuple[Seed, ...],
+        calibrator: Calibrator,
     ) -> None:
         seeds = [seed.level.number for seed in given]
         self._column, self._seeds, chain = column, seeds, column.chain
@@ -41,7 +48,7 @@ class Doubt:
         self._is_hidden = np.isin(self._numbers, chain.numbers[column.discs.answers[:, HIDDEN] > 0])
         self._placed = np.full(len(self._numbers), _UNSEEN)
         self._placed[rows] = calibrator.of_places(column, texture[rows])
-        self._placed[self._is_hidden] = self._placed[self._is_hidden].clip(max=_UNSEEN)
+        self._placed = self._placed.clip(max=np.where(self._is_hidden | is_astray, _UNSEEN, 1))
         if not seeds:
             is_plain = _has_a_plain_anchor(column, self._placed)
             self._named = self._named.clip(max=_MOST_UNSEEDED if is_plain else UNCHECKED)

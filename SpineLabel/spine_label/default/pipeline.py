@@ -18,7 +18,7 @@ from spine_label.default.refusals import (
     seeded_column,
     uncountable,
 )
-from spine_label.default.scouting import followed, scouted, steadied
+from spine_label.default.scouting import followed, is_very_noisy, scouted, steadied
 from spine_label.default.search import Column, Search
 from spine_label.errors import ScanError, SeedError
 from spine_label.etm.evidence import evidence_along
@@ -35,13 +35,14 @@ from spine_label.spine import Spine
 # A rival count is offered below this certainty.
 _UNRIVALLED = 0.95
 _UNUSUAL_COUNT = 0.7
-_BESIDE_SPINE_MM = 50.0
+_BESIDE_SPINE_MM, _ASTRAY_MM = 50.0, 8.0
 
 
 class DefaultMethod:
     def __init__(self, volume: Volume, model: Model) -> None:
-        self._volume, self._model = volume, model
-        self.search = Search(*scouted(steadied(volume), model.detector, model.network), model.geometry)
+        self._volume, self._model, self._is_noisy = volume, model, is_very_noisy(volume)
+        seen = steadied(volume) if self._is_noisy else volume
+        self.search = Search(*scouted(seen, model.detector, model.network), model.geometry)
         self._latest: Spine | None = None
 
     def label(self, constraints: Constraints) -> Labeling:
@@ -129,7 +130,9 @@ class DefaultMethod:
     def _named(self, search: Search, column: Column, constraints: Constraints) -> Labeling:
         self._latest = spine = placed_spine(search.survey, column, constraints, self._model.midline)
         is_beyond = ~is_in_view(spine.centers, self._volume)
-        doubt = Doubt(column, self.texture(spine), is_beyond, constraints.seeds, self._model.calibrator)
+        # In strong noise, a disc that was lost to the side cannot be told from a curve.
+        is_astray = self._is_noisy & (np.abs(spine.centers[:, 0] - np.median(spine.centers[:, 0])) > _ASTRAY_MM)
+        doubt = Doubt(column, self.texture(spine), is_beyond, is_astray, constraints.seeds, self._model.calibrator)
         labeling = named_levels(spine, self._volume, column.numbering, doubt.confidence, doubt.warnings)
         # A body that the user placed is not in doubt for a faint disc beside it.
         placed = {

@@ -21,19 +21,21 @@ _MOST_NOISE, _STEADYING_MM = 0.19, 4.0
 _BROAD_LOOKS_MM = (0, -14, 14, -28, 28)
 
 
-def steadied(volume: Volume) -> Volume:
-    """A very noisy MRI with each slice averaged with the next ones, which blurs no endplate."""
+def is_very_noisy(volume: Volume) -> bool:
+    """Only of an MRI with several slices."""
     middle = volume.voxels[len(volume.voxels) // 2, :, ::2]
     above, row, below = middle[:-2:3], middle[1:-1:3], middle[2::3]
     if volume.is_ct or len(volume.voxels) < 2 or not row.size:
-        return volume
+        return False
     levels = above + row + below
     low, high = np.percentile(levels, (60, 90))
     is_tissue = (levels >= low) & (levels <= high)
-    if not is_tissue.any() or np.median(np.abs(above + below - 2 * row)[is_tissue]) <= _MOST_NOISE * np.median(
-        row[is_tissue]
-    ):
-        return volume
+    noise = np.abs(above + below - 2 * row)[is_tissue]
+    return bool(is_tissue.any() and np.median(noise) > _MOST_NOISE * np.median(row[is_tissue]))
+
+
+def steadied(volume: Volume) -> Volume:
+    """With each slice averaged with the next ones, which blurs no endplate."""
     return volume.with_voxels(
         ndimage.gaussian_filter1d(volume.voxels, _STEADYING_MM / volume.spacing[0], axis=0, mode="nearest")
     )
