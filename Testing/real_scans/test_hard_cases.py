@@ -5,9 +5,8 @@ import pytest
 
 from acquisitions import ACQUISITIONS, low_field
 from alterations import ALTERATIONS, altered, cut_above_sacrum, metal_void
+from real_examples import example_of
 from spine_label import Labeler, SpineLabelError
-from spine_label.annotations.examples import Example
-from spine_label.cases import find_cases
 
 # This patient has a slip and an S1/S2 disc as wide as the sacrum, so the junction can be read either way.
 AMBIGUOUS = "zukic_S02"
@@ -16,7 +15,7 @@ VISIBLE = [each for each in (*ALTERATIONS, *ACQUISITIONS) if each not in (metal_
 
 @pytest.fixture(scope="module", params=["chu_08", AMBIGUOUS])
 def example(data, request):
-    return Example.load(next(case for case in find_cases(data / "test") if case.name == request.param))
+    return example_of(data / "test", request.param)
 
 
 def missed(result, discs):
@@ -85,8 +84,7 @@ def test_a_very_bright_spot_does_not_hide_the_spine(example):
 
 
 def test_a_count_from_less_than_half_of_s1_is_never_given_without_doubt(data):
-    case = next(case for case in find_cases(data / "test") if case.name == "chu_20")
-    example = Example.load(case)
+    example = example_of(data / "test", "chu_20")
     rows = int(example.spine.centers[0, 1] + 0.45 * example.spine.steps[0])
     result = Labeler(example.volume.with_voxels(example.volume.voxels[:, :rows]).to_image()).label()
     assert missed(result, example.annotation.discs) == []
@@ -94,13 +92,13 @@ def test_a_count_from_less_than_half_of_s1_is_never_given_without_doubt(data):
 
 
 def test_a_steep_junction_with_a_full_disc_below_it_is_counted_rightly_or_in_doubt(data):
-    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "sudirman_0108"))
+    example = example_of(data / "train", "sudirman_0108")
     result = Labeler(example.case.scan).label()
     assert all(result.discs[name].doubtful for name in missed(result, example.annotation.discs))
 
 
 def test_a_disc_that_stays_to_the_side_in_strong_noise_is_doubtful(data):
-    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "chu_17"))
+    example = example_of(data / "train", "chu_17")
     image, discs = altered(example, low_field)
     result = Labeler(image).label({"L2/L3": discs["L2/L3"]})
     assert set(missed(result, discs)) <= set(result.doubtful)
@@ -108,14 +106,14 @@ def test_a_disc_that_stays_to_the_side_in_strong_noise_is_doubtful(data):
 
 
 def test_a_disc_that_noise_leads_to_the_side_is_brought_back(data):
-    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "chu_10"))
+    example = example_of(data / "train", "chu_10")
     image, discs = altered(example, low_field)
     assert missed(Labeler(image).label({"L2/L3": discs["L2/L3"]}), discs) == []
 
 
 @pytest.mark.parametrize(("folder", "name"), [("train", "sudirman_0108"), ("test", AMBIGUOUS)])
 def test_a_count_that_may_start_in_the_sacrum_neither_disputes_a_true_seed_nor_vouches_for_another(data, folder, name):
-    example = Example.load(next(case for case in find_cases(data / folder) if case.name == name))
+    example = example_of(data / folder, name)
     labeler, discs = Labeler(example.case.scan), example.annotation.discs
     result = labeler.label({"L4/L5": discs["L4/L5"]})
     assert missed(result, discs) == []
@@ -124,7 +122,7 @@ def test_a_count_that_may_start_in_the_sacrum_neither_disputes_a_true_seed_nor_v
 
 
 def test_a_hidden_disc_lies_between_its_neighbours_from_left_to_right(data):
-    example = Example.load(next(case for case in find_cases(data / "train") if case.name == "zukic_AKa4"))
+    example = example_of(data / "train", "zukic_AKa4")
     image, discs = altered(example, metal_void)
     result = Labeler(image).label()
     above, hidden, below = (result.discs[name].center[0] for name in ("L2/L3", "L3/L4", "L4/L5"))

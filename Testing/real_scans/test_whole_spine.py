@@ -6,17 +6,13 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from real_examples import example_of
 from spine_label import Labeler, SpineLabelError, label, label_stations
-from spine_label.annotations.examples import Example
 from spine_label.cases import find_cases
 from spine_label.demo.synthetic import synthetic_scan
 from spine_label.evaluation.runs import evaluate
 from spine_label.evaluation.summary import figures
 from spine_label.image.volume import working_volume
-
-
-def example_of(folder, name):
-    return Example.load(next(case for case in find_cases(folder) if case.name == name))
 
 
 @pytest.fixture(scope="module")

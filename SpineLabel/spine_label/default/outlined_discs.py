@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import softmax
 
+from spine_label.default.poses import sagittal_frames
 from spine_label.image.geometry import Array
 from spine_label.network.outputs import DISC
 
@@ -27,15 +28,10 @@ def to_centroids(tissues: Array, centers: Array, tilts: Array, radii: Array) -> 
     return moments * (radii / (shares.sum(axis=(1, 2)) + 1))[:, None]
 
 
-def disc_frames(tilts: Array) -> Array:
-    """Each disc's downward and backward direction (n, 2, 2)."""
-    return np.array([[np.cos(tilts), np.sin(tilts)], [-np.sin(tilts), np.cos(tilts)]]).transpose(2, 0, 1)
-
-
 def _shares(tissues: Array, centers: Array, tilts: Array, radii: Array, backward: Array) -> Array:
     """How much each point (n, backward, down) of a grid on each disc is disc."""
     grid = np.stack(np.meshgrid(_DOWN, backward), axis=-1)
-    points = centers[:, None, None] + radii[:, None, None, None] * (grid @ disc_frames(tilts)[:, None])
+    points = centers[:, None, None] + radii[:, None, None, None] * (grid @ sagittal_frames(tilts)[:, None])
     scores = [
         ndimage.map_coordinates(each, np.moveaxis(points, -1, 0), order=1, mode="nearest")
         for each in np.moveaxis(tissues, -1, 0)

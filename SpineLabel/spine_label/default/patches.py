@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spine_label.default.poses import Poses
+from spine_label.default.poses import Poses, sagittal_frames
 from spine_label.image.geometry import Array
 from spine_label.image.volume import Volume
 from spine_label.pbt.haar_features import oriented_gradients
@@ -15,7 +15,7 @@ _OFFSETS = (np.mgrid[-4 * _CELL : 4 * _CELL, -4 * _CELL : 5 * _CELL] + 0.5) / 24
 def patches(volume: Volume, poses: Poses, slices: Array) -> Array:
     """Bilinear samples (n, m, rows, columns) of m slices (n, m) for each pose; the image's edge continues."""
     _, height, width = volume.voxels.shape
-    frames = np.stack([poses.down, poses.back], axis=-1)[:, 1:] * poses.steps[:, None, None]
+    frames = sagittal_frames(poses.tilts).swapaxes(1, 2) * poses.steps[:, None, None]
     points = (frames @ _OFFSETS.reshape(2, -1) + poses.centers[:, 1:, None]).astype(np.float32)
     rows, columns = points[:, None, 0].clip(0, height - 1.01), points[:, None, 1].clip(0, width - 1.01)
     corners = rows.astype(np.intp) * width + columns.astype(np.intp) + slices[..., None] * (height * width)

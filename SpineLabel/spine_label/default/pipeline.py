@@ -44,6 +44,7 @@ class DefaultMethod:
         seen = steadied(volume) if self._is_noisy else volume
         self.search = Search(*scouted(seen, model.detector, model.network), model.geometry)
         self._latest: Spine | None = None
+        self._slab: Volume | None = None
 
     def label(self, constraints: Constraints) -> Labeling:
         refuse_flipped(self.search.counted())
@@ -64,8 +65,11 @@ class DefaultMethod:
         # Of a wide scan only the slices through the spine are worth correcting.
         low, high = spine.centers[:, 0].min() - _BESIDE_SPINE_MM, spine.centers[:, 0].max() + _BESIDE_SPINE_MM
         slab = around(self._volume, (low, 0, 0), (high, *self._volume.extent[1:]))
+        # A correction seldom moves the spine into other slices.
+        if not (self._slab and self._slab.voxels.shape == slab.voxels.shape and all(self._slab.origin == slab.origin)):
+            self._slab = self._corrected(slab)
         centers = slab.from_ras(self._volume.to_ras(spine.centers))
-        return evidence_along(self._model.local_models, self._corrected(slab), spine.lowest, centers)
+        return evidence_along(self._model.local_models, self._slab, spine.lowest, centers)
 
     def _corrected(self, volume: Volume) -> Volume:
         return correct_bias(volume, self._model.settings.bias_correction)

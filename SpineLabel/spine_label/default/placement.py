@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from spine_label.constraints import Constraints
 from spine_label.default.midline import on_midline
-from spine_label.default.outlined_discs import disc_frames, disc_heights, to_centroids
-from spine_label.default.poses import Poses, in_plane
+from spine_label.default.outlined_discs import disc_heights, to_centroids
+from spine_label.default.poses import Poses, in_plane, sagittal_frames
 from spine_label.default.search import Column
 from spine_label.default.survey import Survey
 from spine_label.image.geometry import Array, unit
@@ -84,4 +84,4 @@ def _towards_outlines(centroids: Array, tilts: Array, radii: Array) -> Array:
     """The moves (n, 3) of the centres. The network's answer and its outline err in different ways."""
     offsets = (centroids + np.outer(radii, (0, _BULGE))).clip(-_FARTHEST_MM, _FARTHEST_MM)
     shares = np.outer(np.interp(radii, _RADII_OF_USE_MM, (0, 1)), _OUTLINE_SHARES)
-    return in_plane(np.einsum("na,nax->nx", shares * offsets, disc_frames(tilts)))
+    return in_plane(np.einsum("na,nax->nx", shares * offsets, sagittal_frames(tilts)))

@@ -35,15 +35,20 @@ class Poses:
 
     @property
     def down(self) -> Array:
-        return np.column_stack([np.zeros(len(self)), np.cos(self.tilts), np.sin(self.tilts)])
+        return in_plane(sagittal_frames(self.tilts)[:, 0])
 
     @property
     def back(self) -> Array:
-        return np.column_stack([np.zeros(len(self)), -np.sin(self.tilts), np.cos(self.tilts)])
+        return in_plane(sagittal_frames(self.tilts)[:, 1])
 
     def stepped(self, steps: float) -> "Poses":
         """Moved down the spine, or up it if negative."""
         return Poses(self.centers + steps * self.steps[:, None] * self.down, self.tilts, self.steps)
+
+
+def sagittal_frames(tilts: Array) -> Array:
+    """Each disc's downward and backward direction (n, 2, 2), as (down, back) pairs."""
+    return np.array([[np.cos(tilts), np.sin(tilts)], [-np.sin(tilts), np.cos(tilts)]]).transpose(2, 0, 1)
 
 
 def sagittal_distances(points: Array, others: Array) -> Array:
